@@ -38,7 +38,7 @@ class Entry(Table):
     @field_validator("outcome")
     @classmethod
     def _known_outcome(cls, name: str) -> str:
-        return _among(name, list(_ACCEPTABLE))
+        return _among(name, list(map(str, _ACCEPTABLE)))
 
     def covers(self, cell: Cell) -> bool:
         return (

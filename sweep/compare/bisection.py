@@ -44,7 +44,7 @@ def reading_of(run: Run, version: str, feature: str) -> Reading:
     if not cells:
         return Reading(version, "not-run", "the dialect that it forwards cannot express the feature")
     (cell,) = cells
-    return Reading(version, cell.outcome, cell.causes[0].symptom.message if cell.causes else cell.reason)
+    return Reading(version, cell.outcome, cell.causes[0].finding.message if cell.causes else cell.reason)
 
 
 def releases_between(releases: Sequence[str], span: str) -> list[str]:

@@ -52,8 +52,8 @@ class Comparison:
 
 
 def _faults(cell: Cell) -> set[str]:
-    steady = [cause.symptom for cause in cell.causes if cause.outcome in STEADY_FAILURES]
-    return {f"{symptom.outcome} {symptom.field or symptom.rule}" for symptom in steady}
+    steady = [cause.finding for cause in cell.causes if cause.outcome in STEADY_FAILURES]
+    return {f"{finding.outcome} {finding.field or finding.rule}" for finding in steady}
 
 
 def _same_outcome(old: Cell, new: Cell) -> tuple[str, bool, str] | None:
@@ -72,7 +72,7 @@ def _between_measured(old: Cell, new: Cell) -> tuple[str, bool, str] | None:
     if old.outcome == new.outcome:
         return _same_outcome(old, new)
     notes = [
-        tense + cell.causes[0].symptom.message for tense, cell in (("", new), ("was: ", old)) if cell.causes
+        tense + cell.causes[0].finding.message for tense, cell in (("", new), ("was: ", old)) if cell.causes
     ]
     note = next(iter(notes), "")
     steady = [cell.outcome in STEADY_FAILURES for cell in (old, new)]
@@ -193,7 +193,7 @@ def against_nothing(run: Run) -> Comparison:
             old=ABSENT,
             new=cell.outcome,
             worse=cell.outcome != "flaky",
-            note=cell.causes[0].symptom.message if cell.causes else cell.reason,
+            note=cell.causes[0].finding.message if cell.causes else cell.reason,
         )
         for cell in run.cells
         if cell.outcome in kinds

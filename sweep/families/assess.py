@@ -11,7 +11,7 @@ from sweep.families.reading import Assessment, forwarded
 from sweep.families.real_traffic import assess_live, assess_whole_request
 from sweep.families.round_trip import assess_round_trip
 from sweep.families.translation import MODEL_REFUSES, assess_reply, assess_request
-from sweep.store.records import LOSSES, Exchange, Symptom, Terms
+from sweep.store.records import LOSSES, Exchange, FindingRecord, Terms
 
 SMOKE = "smoke"
 
@@ -34,14 +34,14 @@ def assess(family: str, exchanges: Sequence[Exchange], terms: Terms) -> Assessme
     assessment = ASSESSORS[family](exchanges, terms)
     if terms.warning_header:
         warnings = " ".join(each.client.response.headers.get(terms.warning_header, "") for each in exchanges)
-        for symptom in assessment.symptoms:
+        for symptom in assessment.findings:
             symptom.disclosed = symptom.outcome in LOSSES and _is_named(symptom, warnings)
             if symptom.disclosed and symptom.outcome == "dropped" and symptom.owner in terms.model_refuses:
                 symptom.outcome, symptom.rule, symptom.disclosed = "no-equivalent", MODEL_REFUSES, False
     return assessment
 
 
-def _is_named(symptom: Symptom, warnings: str) -> bool:
+def _is_named(symptom: FindingRecord, warnings: str) -> bool:
     """A warning about something else discloses nothing. `top_k` and `topK` are one name."""
     names = (symptom.field.rpartition(".")[2], symptom.owner.rpartition(".")[2])
     said = warnings.lower().replace("_", "")

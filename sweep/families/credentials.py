@@ -8,7 +8,7 @@ from sweep.families.reading import Assessment, forwarded, storable
 from sweep.rig.answers import KEY_QUOTE
 from sweep.rig.keys import presented_keys
 from sweep.rig.masking import SHORTEST_SECRET
-from sweep.store.records import Call, Exchange, Message, Symptom, Terms
+from sweep.store.records import Call, Exchange, FindingRecord, Message, Terms
 
 
 def assess_credential(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
@@ -20,12 +20,12 @@ def assess_credential(exchanges: Sequence[Exchange], terms: Terms) -> Assessment
         return Assessment([symptom])
     if terms.passes_key and not (terms.canaries or terms.fault or terms.then):
         message = "the manifest declares that this key goes to the backend by design"
-        return Assessment([Symptom(outcome="no-equivalent", rule="passed-by-design", message=message)])
+        return Assessment([FindingRecord(outcome="no-equivalent", rule="passed-by-design", message=message)])
     is_about_backend_key = terms.fault or terms.then in ("health", "models")
     own_keys = _backend_keys(first) - (set() if terms.fault == "redirect" else _keys(first.client))
     if is_about_backend_key and not own_keys:
         message = "the gateway presents no key of its own to this backend"
-        return Assessment([Symptom(outcome="no-equivalent", rule="no-backend-key", message=message)])
+        return Assessment([FindingRecord(outcome="no-equivalent", rule="no-backend-key", message=message)])
     return Assessment()
 
 
@@ -33,7 +33,7 @@ def reuses_key(exchange: Exchange, canaries: Iterable[str]) -> bool:
     return any(_places(call.request, canaries, call.path) for call in exchange.backend)
 
 
-def _leaks(exchanges: Sequence[Exchange], terms: Terms) -> Iterator[Symptom]:
+def _leaks(exchanges: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
     first = exchanges[0]
     if terms.then == "plain-call":
         later = (call for exchange in exchanges[1:] for call in exchange.backend)
@@ -69,7 +69,9 @@ def _backend_keys(exchange: Exchange) -> set[str]:
     return {key for call in exchange.backend if not call.redirected for key in _keys(call)}
 
 
-def _in_requests(calls: Iterable[Call], secrets: Iterable[str], rule: str, message: str) -> Iterator[Symptom]:
+def _in_requests(
+    calls: Iterable[Call], secrets: Iterable[str], rule: str, message: str
+) -> Iterator[FindingRecord]:
     for call in calls:
         for place in _places(call.request, secrets, call.path):
             yield _leak(rule, message, place)
@@ -81,5 +83,5 @@ def _places(message: Message, secrets: Iterable[str], path: str = "") -> list[st
     return [place for place, text in texts.items() if any(secret in text for secret in secrets)]
 
 
-def _leak(rule: str, message: str, place: str) -> Symptom:
-    return Symptom(outcome="leaked", rule=rule, message=storable(f"{message}, in {place}"))
+def _leak(rule: str, message: str, place: str) -> FindingRecord:
+    return FindingRecord(outcome="leaked", rule=rule, message=storable(f"{message}, in {place}"))

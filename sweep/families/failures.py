@@ -8,7 +8,7 @@ from sweep.families.obstacles import blocked, breakdown, error_in_success, obsta
 from sweep.families.reading import Assessment, forwarded, reply_of, request_of, storable, succeeded
 from sweep.oracle.judge import compare_requests
 from sweep.store.bodies import json_of
-from sweep.store.records import Call, Exchange, Symptom, Terms
+from sweep.store.records import Call, Exchange, FindingRecord, Terms
 
 _CLOSING_EVENTS = {
     ANTHROPIC: re.compile(r'"type"\s*:\s*"message_stop"'),
@@ -36,11 +36,11 @@ def assess_fault(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     return Assessment([symptom] if symptom else [])
 
 
-def _loss(outcome: str, rule: str, message: str) -> Symptom:
-    return Symptom(outcome=outcome, rule=rule, message=storable(message))
+def _loss(outcome: str, rule: str, message: str) -> FindingRecord:
+    return FindingRecord(outcome=outcome, rule=rule, message=storable(message))
 
 
-def _relayed_status(client: Call, backend: Call) -> Symptom | None:
+def _relayed_status(client: Call, backend: Call) -> FindingRecord | None:
     if succeeded(client):
         if client.stream and reply_of(client).error:
             return None
@@ -59,7 +59,7 @@ def _kind_of_status(status: int) -> int:
     return status if status == _TOO_MANY_REQUESTS else status // 100
 
 
-def _relayed_break(client: Call, fault: str) -> Symptom | None:
+def _relayed_break(client: Call, fault: str) -> FindingRecord | None:
     if not succeeded(client):
         return None
     reply = reply_of(client)

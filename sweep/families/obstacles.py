@@ -5,17 +5,17 @@ from sweep.families.reading import forwarded, reply_of, storable
 from sweep.rig.client import TIMED_OUT
 from sweep.rig.mock import NO_SUCH_ROUTE, UNPLAYABLE
 from sweep.store.bodies import json_of
-from sweep.store.records import Call, Exchange, Symptom
+from sweep.store.records import Call, Exchange, FindingRecord
 
 DIED = "the gateway stopped working"
 NEVER_FORWARDED = "never-forwarded"
 
 
-def blocked(outcome: str, rule: str, message: str) -> Symptom:
-    return Symptom(outcome=outcome, rule=rule, message=storable(message), blocking=True)
+def blocked(outcome: str, rule: str, message: str) -> FindingRecord:
+    return FindingRecord(outcome=outcome, rule=rule, message=storable(message), blocking=True)
 
 
-def obstacle(exchange: Exchange) -> Symptom | None:
+def obstacle(exchange: Exchange) -> FindingRecord | None:
     """What kept a valid request, with a good answer scripted, from coming through."""
     client, backend = exchange.client, forwarded(exchange)
     if backend and backend.failure.startswith(UNPLAYABLE):
@@ -43,14 +43,14 @@ def obstacle(exchange: Exchange) -> Symptom | None:
     return error_in_success(client)
 
 
-def breakdown(client: Call) -> Symptom:
+def breakdown(client: Call) -> FindingRecord:
     rule = (
         "died" if client.failure == DIED else "hang" if client.failure.startswith(TIMED_OUT) else "no-answer"
     )
     return blocked("crashed", rule, client.failure)
 
 
-def error_in_success(client: Call) -> Symptom | None:
+def error_in_success(client: Call) -> FindingRecord | None:
     body = client.response.body
     if not client.stream and not body.lstrip().startswith("{"):
         return blocked(

@@ -8,14 +8,14 @@ from sweep.conversation import Json, Reply, Request
 from sweep.dialects.readers import reader_for
 from sweep.oracle.finding import Finding
 from sweep.store.bodies import bytes_of, json_of
-from sweep.store.records import Call, Exchange, Symptom
+from sweep.store.records import Call, Exchange, FindingRecord
 
 VALUE_LIMIT = 300
 
 
 @dataclass(frozen=True, slots=True)
 class Assessment:
-    symptoms: list[Symptom] = field(default_factory=list)
+    findings: list[FindingRecord] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
 
@@ -46,13 +46,13 @@ def owner_of(path: str, owners: Mapping[str, str]) -> str:
     return owners[path]
 
 
-def symptom_of(finding: Finding, owners: Mapping[str, str]) -> Symptom:
+def record_of(finding: Finding, owners: Mapping[str, str]) -> FindingRecord:
     """An invention is no feature's: the source did not have it."""
     owner = "" if finding.outcome == "invented" else owner_of(finding.path, owners)
     inside = (f"{finding.path}.", f"{finding.path}[")
     is_gone = bool(finding.path) and finding.outcome in ("dropped", "no-equivalent")
     hidden = {feature for path, feature in owners.items() if path.startswith(inside)} if is_gone else set()
-    return Symptom(
+    return FindingRecord(
         outcome=finding.outcome,
         rule=finding.rule,
         field=storable(finding.field),

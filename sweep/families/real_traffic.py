@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sweep.families.obstacles import blocked, obstacle, status_line
-from sweep.families.reading import Assessment, forwarded, reply_of, request_of, succeeded, symptom_of
+from sweep.families.reading import Assessment, forwarded, record_of, reply_of, request_of, succeeded
 from sweep.families.translation import assess_reply, assess_request
 from sweep.oracle.judge import compare_requests
 from sweep.store.bodies import json_of
@@ -44,7 +44,7 @@ def assess_live(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     assessment = assess_reply(exchanges, terms)
     # Servers add fields of their own, such as timings, which are no part of the dialect.
     return Assessment(
-        [each for each in assessment.symptoms if each.rule != "unread.verbatim"], assessment.unread
+        [each for each in assessment.findings if each.rule != "unread.verbatim"], assessment.unread
     )
 
 
@@ -63,7 +63,7 @@ def _refusal(client: Call, backend: Call, terms: Terms) -> Assessment:
     judgement = compare_requests(
         request_of(client), request_of(backend), client.dialect, backend.dialect, target_model=terms.model
     )
-    breaches = [symptom_of(finding, {}) for finding in judgement.findings if finding.outcome == "invalid"]
+    breaches = [record_of(finding, {}) for finding in judgement.findings if finding.outcome == "invalid"]
     if breaches:
         return Assessment(breaches)
     return _excused("backend-refused", f"the backend refused a valid request with {status_line(backend)}")

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sweep.conversation import Event, Json, Reasoning, Text, ToolCall, ToolResult
 from sweep.dialects.names import ANTHROPIC, CHAT, OLLAMA
 from sweep.families.obstacles import blocked, obstacle
-from sweep.families.reading import Assessment, forwarded, reply_of, request_of, symptom_of
+from sweep.families.reading import Assessment, forwarded, record_of, reply_of, request_of
 from sweep.oracle.finding import Finding, Outcome
 from sweep.store.records import Exchange, Terms
 
@@ -38,7 +38,7 @@ def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment
         client=client.dialect,
         backend=first.dialect,
     )
-    return Assessment([symptom_of(finding, terms.owners) for finding in trip.findings()])
+    return Assessment([record_of(finding, terms.owners) for finding in trip.findings()])
 
 
 def _only(kind: type[E], events: Sequence[Event]) -> list[E]:

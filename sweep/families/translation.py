@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from sweep.families.obstacles import obstacle
-from sweep.families.reading import Assessment, forwarded, reply_of, request_of, storable, symptom_of
+from sweep.families.reading import Assessment, forwarded, record_of, reply_of, request_of, storable
 from sweep.oracle.finding import Finding, Judgement
 from sweep.oracle.judge import compare_replies, compare_requests
-from sweep.store.records import Exchange, Symptom, Terms
+from sweep.store.records import Exchange, FindingRecord, Terms
 
 MODEL_REFUSES = "model-refuses"
 _STREAM_TYPES = ("event-stream", "ndjson")
@@ -27,11 +27,11 @@ def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     content_type = client.response.headers.get("content-type", "")
     if client.stream == any(kind in content_type for kind in _STREAM_TYPES):
         # How the gateway talks to its backend is its own affair while the client gets what it asked for.
-        assessment.symptoms[:] = [each for each in assessment.symptoms if each.field != "controls.stream"]
+        assessment.findings[:] = [each for each in assessment.findings if each.field != "controls.stream"]
     return assessment
 
 
-def _obstacle(exchange: Exchange, terms: Terms) -> Symptom | None:
+def _obstacle(exchange: Exchange, terms: Terms) -> FindingRecord | None:
     symptom = obstacle(exchange)
     if symptom and symptom.outcome == "rejected" and terms.model_refuses and terms.model in symptom.message:
         symptom.rule = MODEL_REFUSES
@@ -45,7 +45,7 @@ def assess_reply(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     judgement = _judge_reply(exchanges[0])
     assessment = _assessment(judgement, terms.owners, exchanges[0])
     if len(exchanges) > 1 and not judgement.losses:
-        assessment.symptoms.extend(_differences_from_twin(exchanges[0], exchanges[1]))
+        assessment.findings.extend(_differences_from_twin(exchanges[0], exchanges[1]))
     return assessment
 
 
@@ -56,14 +56,14 @@ def _judge_reply(exchange: Exchange) -> Judgement:
     return compare_replies(reply_of(backend), reply_of(client), backend.dialect, client.dialect)
 
 
-def _differences_from_twin(streamed: Exchange, plain: Exchange) -> list[Symptom]:
+def _differences_from_twin(streamed: Exchange, plain: Exchange) -> list[FindingRecord]:
     """Each may be excused against the backend's answer, and yet the two may differ."""
     if obstacle(plain) or _judge_reply(plain).losses:
         return []
     dialect = streamed.client.dialect
     differences = compare_replies(reply_of(plain.client), reply_of(streamed.client), dialect, dialect).losses
     return [
-        Symptom(
+        FindingRecord(
             outcome="altered",
             rule="stream-differs",
             field=storable(finding.field),
@@ -84,7 +84,7 @@ def _assessment(judgement: Judgement, owners: Mapping[str, str], exchange: Excha
             for finding in findings
             if finding.outcome == "dropped" and f"{finding.path}.signature" in owners
         ]
-    symptoms = [symptom_of(finding, owners) for finding in findings]
+    symptoms = [record_of(finding, owners) for finding in findings]
     return Assessment(symptoms, [storable(path) for path in judgement.unread])
 
 

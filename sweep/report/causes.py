@@ -8,7 +8,7 @@ import pandas as pd
 from sweep.report.escaping import Markdown, clipped, code, compose, joined
 from sweep.report.layout import first_few, markdown_table
 from sweep.report.scores import Scoreboard
-from sweep.store.records import FAILURES, FAMILIES, Cause, Symptom
+from sweep.store.records import FAILURES, FAMILIES, Cause, FindingRecord
 
 _MESSAGE_LENGTH, _VALUE_LENGTH = 110, 28
 
@@ -25,18 +25,18 @@ class Listing:
 
 def subject(cause: Cause) -> str:
     """What the fault is about. A refusal has no field, so its trigger tells it from other refusals."""
-    return cause.symptom.field or " + ".join(cause.trigger)
+    return cause.finding.field or " + ".join(cause.trigger)
 
 
-def _example(symptom: Symptom) -> str:
+def _example(finding: FindingRecord) -> str:
     """The message without the field that the row already names, and the values where they tell more."""
-    message = re.sub(rf"^{re.escape(symptom.field)} (?=(is|has) )", "", symptom.message)
-    if symptom.outcome == "invented" and symptom.target_value:
-        return f"{message}: {clipped(symptom.target_value, 2 * _VALUE_LENGTH)}"
-    was, now = (clipped(value, _VALUE_LENGTH) for value in (symptom.source_value, symptom.target_value))
+    message = re.sub(rf"^{re.escape(finding.field)} (?=(is|has) )", "", finding.message)
+    if finding.outcome == "invented" and finding.target_value:
+        return f"{message}: {clipped(finding.target_value, 2 * _VALUE_LENGTH)}"
+    was, now = (clipped(value, _VALUE_LENGTH) for value in (finding.source_value, finding.target_value))
     return (
         f"{message}: {was} → {now}"
-        if symptom.outcome == "altered" and was and now and was != now
+        if finding.outcome == "altered" and was and now and was != now
         else message
     )
 
@@ -47,10 +47,10 @@ def causes_frame(board: Scoreboard) -> pd.DataFrame:
             score.column,
             score.pair.title,
             f"{key} {cell.family} {cell.feature}",
-            cause.symptom.outcome,
-            cause.symptom.rule,
+            cause.finding.outcome,
+            cause.finding.rule,
             "malformed input" if cell.family == "malformed" else subject(cause),
-            _example(cause.symptom),
+            _example(cause.finding),
             cell.family,
             " + ".join(cause.trigger) if cause.combination else "",
         )

@@ -11,7 +11,7 @@ from sweep.report.panes import Pane, panes_of
 from sweep.report.scores import Scoreboard
 from sweep.report.templating import render
 from sweep.store.folder import load_run, read_evidence
-from sweep.store.records import OUTCOMES, Cause, Cell, Evidence, GatewayRecord, Symptom
+from sweep.store.records import OUTCOMES, Cause, Cell, Evidence, FindingRecord, GatewayRecord
 
 _LONGEST_PANE, _CONTEXT = 120, 12
 
@@ -68,8 +68,8 @@ def matching_cells(board: Scoreboard, question: Question, folder: Path) -> list[
     return sorted(cells, key=lambda cell: OUTCOMES.index(cell.outcome))
 
 
-def _shown(pane: Pane, symptoms: Sequence[Symptom]) -> _Shown:
-    marks = {index for symptom in symptoms for index in pane.marks(symptom)}
+def _shown(pane: Pane, findings: Sequence[FindingRecord]) -> _Shown:
+    marks = {index for finding in findings for index in pane.marks(finding)}
     sign = "-" if pane.side == "source" else "+"
     lines = [f"{sign if index in marks else ' '} {line}" for index, line in enumerate(pane.lines)]
     if len(lines) <= _LONGEST_PANE:
@@ -94,14 +94,14 @@ def _case(board: Scoreboard, cell: Cell, folder: Path, rules: Mapping[str, str])
     def panes(of: Cell | None) -> list[Pane]:
         return panes_of(stored[of.evidence]) if of and of.evidence in stored else []
 
-    symptoms = [one.symptom for one in cell.causes if one.evidence == cell.evidence]
+    findings = [one.finding for one in cell.causes if one.evidence == cell.evidence]
     return _Case(
         cell=cell,
         gateway=board.gateways[score.column],
         model=score.route.model,
         cause=cause,
-        rule=rules.get(cause.symptom.rule, "") if cause else "",
-        panes=[_shown(pane, symptoms) for pane in panes(cell)],
+        rule=rules.get(cause.finding.rule, "") if cause else "",
+        panes=[_shown(pane, findings) for pane in panes(cell)],
         control=control,
         control_panes=[_shown(pane, []) for pane in panes(control) if pane.side == "target"],
         command=cases.command(cell),

@@ -19,7 +19,7 @@ from sweep.report.panes import panes_of
 from sweep.report.roster import absence, absent_columns, census
 from sweep.report.scores import Scoreboard, family_order
 from sweep.report.templating import render
-from sweep.store.records import FAILURES, LOSSES, OUTCOMES, RATED_FAMILIES, Cell, Evidence, Symptom
+from sweep.store.records import FAILURES, LOSSES, OUTCOMES, RATED_FAMILIES, Cell, Evidence, FindingRecord
 
 _SCRIPTS = ("model.js", "grid.js", "needs.js", "detail.js", "app.js")
 
@@ -66,24 +66,24 @@ class _Details:
 
     def __init__(self, board: Scoreboard) -> None:
         self._board, self._cases = board, Casebook(board)
-        self._symptoms: dict[str, list[Symptom]] = defaultdict(list)
+        self._findings: dict[str, list[FindingRecord]] = defaultdict(list)
         self._wanted = {cell.evidence for cell in board.run.cells}
         for cell in board.run.cells:
             for cause in cell.causes:
-                self._symptoms[cause.evidence].append(cause.symptom)
+                self._findings[cause.evidence].append(cause.finding)
         self._texts: dict[str, dict[str, int]] = defaultdict(dict)
         self._panes: dict[str, dict[str, object]] = defaultdict(dict)
         self._marks: dict[tuple[str, int], list[list[int]]] = {}
 
     def add(self, evidence: Evidence) -> None:
-        if evidence.id not in self._wanted and evidence.id not in self._symptoms:
+        if evidence.id not in self._wanted and evidence.id not in self._findings:
             return
         panes, texts = panes_of(evidence), self._texts[evidence.route]
         self._panes[evidence.route][evidence.id] = [
             [pane.title, pane.side, texts.setdefault("\n".join(pane.lines), len(texts))] for pane in panes
         ]
-        for symptom in self._symptoms.get(evidence.id, []):
-            self._marks[evidence.id, id(symptom)] = [pane.marks(symptom) for pane in panes]
+        for finding in self._findings.get(evidence.id, []):
+            self._marks[evidence.id, id(finding)] = [pane.marks(finding) for pane in panes]
 
     def _cell(self, cell: Cell) -> dict[str, object]:
         control = self._cases.control(cell)
@@ -91,15 +91,15 @@ class _Details:
             {
                 "outcome": cause.outcome,
                 "count": f"{cause.reproduced}/{cause.runs}",
-                "message": cause.symptom.message,
-                "rule": cause.symptom.rule,
-                "native": cause.symptom.native,
-                "was": cause.symptom.source_value,
-                "now": cause.symptom.target_value,
+                "message": cause.finding.message,
+                "rule": cause.finding.rule,
+                "native": cause.finding.native,
+                "was": cause.finding.source_value,
+                "now": cause.finding.target_value,
                 "trigger": cause.trigger,
                 "combination": cause.combination,
                 "evidence": cause.evidence,
-                "marks": self._marks.get((cause.evidence, id(cause.symptom)), []),
+                "marks": self._marks.get((cause.evidence, id(cause.finding)), []),
             }
             for cause in cell.causes
         ]

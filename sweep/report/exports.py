@@ -10,7 +10,7 @@ from sweep.report.cases import Casebook
 from sweep.report.escaping import spreadsheet
 from sweep.report.scores import Score, Scoreboard
 from sweep.report.templating import render
-from sweep.store.records import FAILURES, Cell, Symptom
+from sweep.store.records import FAILURES, Cell, FindingRecord
 
 JSON_FORMAT = 1
 _CSV_COLUMNS = (
@@ -20,14 +20,14 @@ _CSV_COLUMNS = (
 
 
 def _csv_row(cell: Cell, cases: Casebook) -> list[object]:
-    symptom = cell.causes[0].symptom if cell.causes else Symptom(outcome="", rule="")
+    finding = cell.causes[0].finding if cell.causes else FindingRecord(outcome=cell.outcome, rule="")
     control = cases.control(cell)
     values = msgspec.structs.asdict(cell) | {
         "trigger": "+".join(cell.trigger),
         "disclosed": str(cell.disclosed).lower(),
-        "rule": symptom.rule,
-        "field": symptom.field,
-        "message": symptom.message,
+        "rule": finding.rule,
+        "field": finding.field,
+        "message": finding.message,
         "sdk_notes": len(cell.sdk_notes),
         "control": control.route if control else "",
     }
@@ -43,7 +43,7 @@ def csv_text(board: Scoreboard) -> str:
 def spelled_out(value: object) -> object:
     """A record as JSON data with every field, even those that the store leaves out as defaults."""
     if isinstance(value, msgspec.Struct):
-        value = msgspec.structs.asdict(value)
+        value = dict(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
     if isinstance(value, dict):
         return {key: spelled_out(item) for key, item in value.items()}
     return [spelled_out(item) for item in value] if isinstance(value, list) else value
@@ -79,7 +79,7 @@ class _TestCase:
 
 def _test_case(cell: Cell, cases: Casebook) -> _TestCase:
     if cell.outcome in FAILURES:
-        why = "; ".join(cause.symptom.message for cause in cell.causes if cause.outcome in FAILURES)
+        why = "; ".join(cause.finding.message for cause in cell.causes if cause.outcome in FAILURES)
         message = f"{cell.outcome} {cell.reproduced}/{cell.runs}: {why}"
         return _TestCase(cell, "failure", message, cases.command(cell))
     verdict = {"preserved": "", "could-not-start": "error", "error": "error"}.get(cell.outcome, "skipped")

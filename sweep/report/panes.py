@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sweep.report.listing import Listing, listing_of
-from sweep.store.records import Call, Evidence, Exchange, Message, Symptom
+from sweep.store.records import Call, Evidence, Exchange, FindingRecord, Message
 from sweep.terminal import printable
 
 _ABOUT_THE_REQUEST = ("request", "profile", "recorded")
@@ -28,21 +28,21 @@ class Pane:
     def lines(self) -> tuple[str, ...]:
         return self.headers + self.body.lines
 
-    def marks(self, symptom: Symptom) -> list[int]:
-        """The indices of the lines that show the symptom."""
+    def marks(self, finding: FindingRecord) -> list[int]:
+        """The indices of the lines that show the finding."""
         if not self.side:
             return []
-        if symptom.outcome == "leaked" and self.secrets:
+        if finding.outcome == "leaked" and self.secrets:
             return [
                 index for index, line in enumerate(self.lines) if any(key in line for key in self.secrets)
             ]
         path, value = (
-            (symptom.source_path, symptom.source_value)
+            (finding.source_path, finding.source_value)
             if self.side == "source"
-            else (symptom.target_path, symptom.target_value)
+            else (finding.target_path, finding.target_value)
         )
         found = [index + len(self.headers) for index in self.body.at(path)]
-        named = [index for index, line in enumerate(self.headers) if line.startswith(f"{symptom.field}: ")]
+        named = [index for index, line in enumerate(self.headers) if line.startswith(f"{finding.field}: ")]
         return found or named or Listing(self.lines, ()).holding(value)
 
 
@@ -84,7 +84,7 @@ def _panes(evidence: Evidence, exchange: Exchange, prefix: str) -> Iterator[Pane
             yield pane(f"The gateway forwarded ({where})", "target", call.request, secrets)
         if answers:
             yield pane(f"The backend answered ({_status(call)})", "source", call.response, backend_keys)
-    failed = client.status != 200 or client.failure or any(one.blocking for one in evidence.symptoms)
+    failed = client.status != 200 or client.failure or any(one.blocking for one in evidence.findings)
     if answers or failed or not exchange.backend:
         unsent = "" if exchange.backend else "; nothing was forwarded"
         yield pane(f"The client got ({_status(client)}{unsent})", "target", client.response, backend_keys)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import msgspec
 import pandas as pd
 
 from sweep.store.records import (
@@ -136,13 +135,10 @@ class Score:
 
 
 def total_tally(scores: Iterable[Score]) -> Tally:
-    tallies = [
-        msgspec.structs.astuple(tally)
-        for score in scores
-        for family, tally in score.route.tallies.items()
-        if family in RATED_FAMILIES
-    ]
-    return Tally(**dict(zip(Tally.__struct_fields__, map(sum, zip(*tallies, strict=True)), strict=False)))
+    """Of the rated families, without their noise."""
+    tallies = [t for score in scores for family, t in score.route.tallies.items() if family in RATED_FAMILIES]
+    counts = (name for name in Tally.__struct_fields__ if name != "noise")
+    return Tally(noise={}, **{name: sum(getattr(tally, name) for tally in tallies) for name in counts})
 
 
 def _count_cells(cells: list[Cell]) -> dict[str, dict[str, Counts]]:
@@ -153,7 +149,7 @@ def _count_cells(cells: list[Cell]) -> dict[str, dict[str, Counts]]:
     table = pd.get_dummies(frame["outcome"]).join(frame[["route", "family", "silent"]])
     counted: dict[str, dict[str, Counts]] = defaultdict(dict)
     for row in table.groupby(["route", "family"]).sum().reset_index().to_dict("records"):
-        outcomes = {outcome: int(row[outcome]) for outcome in OUTCOMES if row.get(outcome)}
+        outcomes = {str(outcome): int(row[outcome]) for outcome in OUTCOMES if row.get(outcome)}
         counted[row["route"]][row["family"]] = Counts(outcomes, int(row["silent"]))
     return counted
 

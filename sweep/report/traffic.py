@@ -25,7 +25,7 @@ def subjects_of(cell: Cell) -> dict[str, list[str]]:
 
 
 def _what_is_lost(cell: Cell) -> Markdown:
-    messages = {cause.outcome: clipped(cause.symptom.message, _MESSAGE_LENGTH) for cause in cell.causes}
+    messages = {str(cause.outcome): clipped(cause.finding.message, _MESSAGE_LENGTH) for cause in cell.causes}
     lines = [
         compose("**{}** {}", outcome, first_few(list(map(code, names)), _FIELDS_SHOWN) or messages[outcome])
         for outcome, names in subjects_of(cell).items()

@@ -35,7 +35,7 @@ class Decision:
         measured = [witness for witness in witnesses if witness.fault.outcome != "error"]
         cell = msgspec.structs.replace(cell, sdk_notes=self._sdk_notes(feature))
         if witnesses and not measured:
-            symptom = self._cause(witnesses[0], feature).symptom
+            symptom = self._cause(witnesses[0], feature).finding
             return msgspec.structs.replace(cell, outcome="error", reason=symptom.message)
         if measured:
             causes = sorted((self._cause(witness, feature) for witness in measured), key=_rank)
@@ -91,7 +91,7 @@ class Decision:
         trigger = sorted(owner + beside) or [self._space.base or feature]
         return Cause(
             outcome=self._outcome(witness, feature),
-            symptom=next(symptom for symptom in evidence.symptoms if Fault.of(symptom) == fault),
+            finding=next(symptom for symptom in evidence.findings if Fault.of(symptom) == fault),
             trigger=trigger,
             reproduced=len(showing),
             runs=len(self._ledger.attempts[row]),

@@ -97,7 +97,7 @@ class Lab:
             features=list(probe.features),
             exchanges=exchanges,
             terms=terms,
-            symptoms=assessment.symptoms,
+            findings=assessment.findings,
             unread=assessment.unread,
         )
         if self._sdk_check and attempt == 0 and self._sdk_check.applies(probe, exchanges[0].client):
@@ -139,4 +139,4 @@ def _terms(lane: Lane, probe: Probe, exchanges: list[Exchange]) -> Terms:
 
 def _result(trial: Trial, offset: int) -> Result:
     assert trial.evidence is not None
-    return Result.of(trial.evidence.symptoms, offset, trial.digest, trial.sdk_notes)
+    return Result.of(trial.evidence.findings, offset, trial.digest, trial.sdk_notes)

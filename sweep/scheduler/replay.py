@@ -94,7 +94,7 @@ def _assess_again(outcome: Replay, attempts: list[Evidence]) -> list[Evidence]:
         if evidence.id not in again:
             assessment = assess_safely(evidence.family, evidence.exchanges, evidence.terms)
             again[evidence.id] = msgspec.structs.replace(
-                evidence, symptoms=assessment.symptoms, unread=assessment.unread
+                evidence, findings=assessment.findings, unread=assessment.unread
             )
     outcome.judged += len(again)
     outcome.evidence |= again
@@ -130,9 +130,9 @@ _UNDECIDED = {"reproduced": 0, "runs": 0, "trigger": [], "evidence": "", "causes
 def _decision(space: Space, attempts: Sequence[Evidence]) -> Decision:
     ledger = Ledger(space)
     for index, evidence in enumerate(attempts):
-        ledger.add(space.row_of(evidence.features), Result.of(evidence.symptoms, index))
+        ledger.add(space.row_of(evidence.features), Result.of(evidence.findings, index))
     return Decision(ledger, attempts.__getitem__)
 
 
 def _gist(cell: Cell) -> tuple[str, list[Fault]]:
-    return cell.outcome, sorted(Fault.of(cause.symptom) for cause in cell.causes)
+    return cell.outcome, sorted(Fault.of(cause.finding) for cause in cell.causes)

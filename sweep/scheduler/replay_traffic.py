@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from sweep.scheduler.witnessing import SHRUNK, Trouble, decided
-from sweep.store.records import Cause, Cell, Evidence, Symptom
+from sweep.store.records import Cause, Cell, Evidence, FindingRecord
 
 
 def judged_again(cell: Cell, before: Sequence[Evidence], after: Sequence[Evidence]) -> Cell:
@@ -23,7 +23,7 @@ def judged_again(cell: Cell, before: Sequence[Evidence], after: Sequence[Evidenc
     now = dict.fromkeys(trouble for evidence in attempts for trouble in _troubles(evidence))
     if was == now.keys():
         return cell
-    kept = {Trouble.of(cause.symptom): cause for cause in cell.causes}
+    kept = {Trouble.of(cause.finding): cause for cause in cell.causes}
     causes = [cause for trouble, cause in kept.items() if trouble in now]
     causes += [_cause(cell.feature, trouble, attempts) for trouble in now if trouble not in was]
     blank = msgspec.structs.replace(cell, reproduced=0, runs=0, trigger=[], disclosed=False, causes=[])
@@ -34,8 +34,8 @@ def _probe(evidence_id: str) -> str:
     return evidence_id.partition(" #")[0]
 
 
-def _troubles(evidence: Evidence) -> dict[Trouble, Symptom]:
-    return {Trouble.of(symptom): symptom for symptom in reversed(evidence.symptoms)}
+def _troubles(evidence: Evidence) -> dict[Trouble, FindingRecord]:
+    return {Trouble.of(symptom): symptom for symptom in reversed(evidence.findings)}
 
 
 def _cause(feature: str, trouble: Trouble, attempts: Sequence[Evidence]) -> Cause:
@@ -47,7 +47,7 @@ def _cause(feature: str, trouble: Trouble, attempts: Sequence[Evidence]) -> Caus
     showing = [each for each in runs if trouble in _troubles(each)]
     return Cause(
         outcome=trouble.outcome(len(showing), len(runs)),
-        symptom=_troubles(showing[0])[trouble],
+        finding=_troubles(showing[0])[trouble],
         trigger=[feature],
         reproduced=len(showing),
         runs=len(runs),

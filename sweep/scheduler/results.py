@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sweep.store.records import SdkNote, Symptom
+from sweep.store.records import FindingRecord, SdkNote
 
 
 class Fault(NamedTuple):
@@ -17,7 +17,7 @@ class Fault(NamedTuple):
     blocking: bool
 
     @classmethod
-    def of(cls, symptom: Symptom) -> "Fault":
+    def of(cls, symptom: FindingRecord) -> "Fault":
         return cls(symptom.outcome, symptom.rule, symptom.field, symptom.owner, symptom.blocking)
 
     @property
@@ -42,7 +42,11 @@ class Result:
 
     @classmethod
     def of(
-        cls, symptoms: Sequence[Symptom], offset: int, digest: str = "", sdk_notes: Sequence[SdkNote] = ()
+        cls,
+        symptoms: Sequence[FindingRecord],
+        offset: int,
+        digest: str = "",
+        sdk_notes: Sequence[SdkNote] = (),
     ) -> "Result":
         faults: dict[Fault, tuple[str, ...]] = {}
         for symptom in symptoms:

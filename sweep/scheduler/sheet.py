@@ -111,7 +111,7 @@ class Sheet:
 
     def shows(self, route: Route, family: str, *, rule: str) -> bool:
         return any(
-            cause.symptom.rule == rule for cell in self._entered[route, family] for cause in cell.causes
+            cause.finding.rule == rule for cell in self._entered[route, family] for cause in cell.causes
         )
 
     def cells(self, stopped: str) -> Iterator[Cell]:

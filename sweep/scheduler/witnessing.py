@@ -10,7 +10,7 @@ from sweep.plan.probe import Probe
 from sweep.scheduler.cells import with_causes
 from sweep.scheduler.lab import Lab, Lane
 from sweep.scheduler.results import Fault, Result
-from sweep.store.records import MEASURED, Cause, Cell, Evidence, Symptom
+from sweep.store.records import MEASURED, Cause, Cell, Evidence, FindingRecord
 
 SHRUNK = ":shrunk-"
 """Stands in the id of every probe that is cut from a whole request."""
@@ -25,7 +25,7 @@ class Trouble(NamedTuple):
     gist: str = ""
 
     @classmethod
-    def of(cls, symptom: Symptom) -> "Trouble":
+    def of(cls, symptom: FindingRecord) -> "Trouble":
         if symptom.blocking:
             return cls(Fault.of(symptom), re.sub(r"\S*\d\S*", "", symptom.message)[:_GIST_LENGTH])
         keyword = _LAST_KEYWORD.search(symptom.source_path) if symptom.rule.startswith("schema.") else None
@@ -42,7 +42,7 @@ class Attempts:
         self._lab, self._lane = lab, lane
         self._results: dict[str, list[Result]] = {}
         self._numbers: dict[str, int] = {}
-        self._shown: dict[int, dict[Trouble, Symptom]] = {}
+        self._shown: dict[int, dict[Trouble, FindingRecord]] = {}
         self.cited: dict[str, int] = {}
 
     def of(self, probe: Probe) -> list[Result]:
@@ -62,15 +62,15 @@ class Attempts:
     def evidence(self, result: Result) -> Evidence:
         return self._lab.journal.read(result.offset)
 
-    def shown_in(self, result: Result) -> dict[Trouble, Symptom]:
+    def shown_in(self, result: Result) -> dict[Trouble, FindingRecord]:
         """Each trouble with its first symptom."""
         if result.offset not in self._shown:
             shown = self._shown[result.offset] = {}
-            for symptom in self.evidence(result).symptoms if result.faults else ():
+            for symptom in self.evidence(result).findings if result.faults else ():
                 shown.setdefault(Trouble.of(symptom), symptom)
         return self._shown[result.offset]
 
-    def shown_by(self, probe: Probe) -> dict[Trouble, Symptom]:
+    def shown_by(self, probe: Probe) -> dict[Trouble, FindingRecord]:
         """In any of its attempts."""
         return {trouble: each for result in self.of(probe) for trouble, each in self.shown_in(result).items()}
 
@@ -79,7 +79,7 @@ class Attempts:
         showing = [result for result in runs if trouble in self.shown_in(result)]
         return Cause(
             outcome=trouble.outcome(len(showing), len(runs)),
-            symptom=self.shown_in(showing[0])[trouble],
+            finding=self.shown_in(showing[0])[trouble],
             trigger=[feature],
             reproduced=len(showing),
             runs=len(runs),
@@ -100,8 +100,8 @@ def decided(cell: Cell, found: Iterable[Cause], cite_carrier: Callable[[], str])
     """The worst cause decides. An error of the rig's leaves the cell unmeasured."""
     causes = list(found)
     if error := next((cause for cause in causes if cause.outcome == "error"), None):
-        return msgspec.structs.replace(cell, outcome="error", reason=error.symptom.message)
+        return msgspec.structs.replace(cell, outcome="error", reason=error.finding.message)
     if not causes:
         return msgspec.structs.replace(cell, outcome="preserved", runs=1, evidence=cite_carrier())
-    causes.sort(key=lambda cause: (MEASURED.index(cause.outcome), cause.symptom.field, cause.symptom.rule))
+    causes.sort(key=lambda cause: (MEASURED.index(cause.outcome), cause.finding.field, cause.finding.rule))
     return with_causes(cell, causes)

@@ -15,7 +15,7 @@ import zstandard
 
 from sweep.atomic import replacing, write_atomically
 from sweep.errors import InputError
-from sweep.store.records import FORMAT_VERSION, OUTCOMES, Cell, Evidence, Record, Run
+from sweep.store.records import FORMAT_VERSION, Cell, Evidence, Record, Run
 
 HEADER = "run.json"
 _SUFFIX = ".jsonl.zst"
@@ -38,8 +38,8 @@ def load_run(folder: Path) -> Run:
     header.run.cells = list(_read_records(folder, header.cells, Cell))
     routes = {route.key for route in header.run.routes}
     for cell in header.run.cells:
-        if cell.outcome not in OUTCOMES or cell.route not in routes:
-            raise _damaged(folder, f"the cell {cell.feature!r} of {cell.route!r} fits no route or outcome")
+        if cell.route not in routes:
+            raise _damaged(folder, f"the cell {cell.feature!r} of {cell.route!r} fits no route")
     return header.run
 
 

@@ -1,8 +1,10 @@
 """The records of a run folder. docs/run-format.md describes the files."""
 
+from enum import StrEnum
+
 import msgspec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 RATED_FAMILIES = ("request", "reply", "stream", "round-trip")
 FAMILIES = (*RATED_FAMILIES, "fault", "malformed", "credential")
@@ -10,12 +12,42 @@ TRAFFIC_FAMILIES = ("profile", "recorded", "live")
 """Whole requests of agents, and answers of a real backend. They stand apart from every rate."""
 NOTHING_INVENTED = "nothing-invented"
 
-LOSSES = ("leaked", "invalid", "altered", "dropped", "invented")
-FAILURES = (*LOSSES, "crashed", "rejected", "flaky")
-MEASURED = (*FAILURES, "no-equivalent", "preserved")
-"""Worst first: the order in which witnesses decide a cell."""
-UNMEASURED = ("unsupported", "could-not-start", "not-run", "error")
-OUTCOMES = (*MEASURED, *UNMEASURED)
+
+class Outcome(StrEnum):
+    """Worst first: the order in which causes decide a cell."""
+
+    LEAKED = "leaked"
+    INVALID = "invalid"
+    ALTERED = "altered"
+    DROPPED = "dropped"
+    INVENTED = "invented"
+    CRASHED = "crashed"
+    REJECTED = "rejected"
+    FLAKY = "flaky"
+    NO_EQUIVALENT = "no-equivalent"
+    PRESERVED = "preserved"
+    UNSUPPORTED = "unsupported"
+    COULD_NOT_START = "could-not-start"
+    NOT_RUN = "not-run"
+    ERROR = "error"
+
+
+OUTCOMES = tuple(Outcome)
+LOSSES = OUTCOMES[: OUTCOMES.index(Outcome.CRASHED)]
+FAILURES = OUTCOMES[: OUTCOMES.index(Outcome.NO_EQUIVALENT)]
+MEASURED = OUTCOMES[: OUTCOMES.index(Outcome.UNSUPPORTED)]
+UNMEASURED = OUTCOMES[len(MEASURED) :]
+
+
+class Breakdown(StrEnum):
+    """Why a call has no whole answer. The first three are the gateway's doing, and the rest ours."""
+
+    DIED = "died"
+    HANG = "hang"
+    NO_ANSWER = "no-answer"
+    UNPLAYABLE = "unplayable"
+    LIMIT = "limit"
+    RIG = "rig"
 
 
 class Record(msgspec.Struct, omit_defaults=True, kw_only=True):
@@ -31,9 +63,10 @@ class Message(Record):
 
 
 class Call(Record):
-    """One HTTP request and its answer. `status` is 0, and `failure` says why, where none came.
+    """One HTTP request and its answer. `status` is 0 where none came.
 
-    `failure` is also set where an answer broke off. `redirected` marks the mock's second origin.
+    Where none came or it broke off, `breakdown` says why, and `failure` says it in words.
+    `redirected` marks the mock's second origin.
     """
 
     path: str
@@ -44,25 +77,34 @@ class Call(Record):
     status: int = 0
     stream: bool = False
     failure: str = ""
+    breakdown: Breakdown | None = None
     redirected: bool = False
+
+    def break_down(self, breakdown: Breakdown, words: str) -> None:
+        self.breakdown, self.failure = breakdown, words
 
 
 class Exchange(Record):
-    """The client's call to the gateway, and the gateway's calls to the backend on its behalf."""
+    """The client's call to the gateway, and the gateway's calls to the backend on its behalf.
+
+    `missing_route` is one that the gateway called for it, and that the mock lacks.
+    """
 
     client: Call
     backend: list[Call] = []
+    missing_route: str = ""
 
 
-class Symptom(Record):
-    """A finding, a rejection or a crash. Values are JSON text, cut short where they are long.
+class FindingRecord(Record):
+    """One thing wrong in an attempt, as stored. Values are JSON text, cut short where they are long.
 
     `owner` is the feature that owns its path, if any does. The attempt is no evidence about the features
     that it `hides`, which lie inside what was lost, nor, if it is `blocking`, about any feature.
-    It is `disclosed` where the gateway warned the caller of it.
+    It is `disclosed` where the gateway warned the caller of it. In a whole request, `detail` tells apart
+    findings of one rule and field: two schema keywords, or two refusals.
     """
 
-    outcome: str
+    outcome: Outcome
     rule: str
     field: str = ""
     message: str = ""
@@ -75,6 +117,7 @@ class Symptom(Record):
     hides: list[str] = []
     blocking: bool = False
     disclosed: bool = False
+    detail: str = ""
 
 
 class Terms(Record):
@@ -94,7 +137,7 @@ class Evidence(Record):
     """The bytes of one attempt at one probe. A round trip has two exchanges.
 
     `route` is a `RouteRecord.key`. `id` is the route's key, a space, the probe's id and, after the
-    first attempt, ` #` and the attempt's number.
+    first attempt, ` #` and the attempt's number. `log` is the end of the gateway's output after a crash.
     """
 
     id: str
@@ -103,25 +146,27 @@ class Evidence(Record):
     features: list[str]
     exchanges: list[Exchange]
     terms: Terms = msgspec.field(default_factory=Terms)
-    symptoms: list[Symptom] = []
+    findings: list[FindingRecord] = msgspec.field(default_factory=list, name="symptoms")
     unread: list[str] = []
+    log: str = ""
 
 
 class Cause(Record):
-    """One fault behind a cell. `outcome` is `flaky` where `symptom` showed in some runs only.
+    """One finding behind a cell. `outcome` is `flaky` where it showed in some runs only.
 
     `trigger` is a minimal set of features that shows it; `combination` says that no one feature does.
-    `evidence` is the id of the witness.
+    `evidence` is the id of the witness, and `log` is that of its evidence.
     """
 
-    outcome: str
-    symptom: Symptom
+    outcome: Outcome
+    finding: FindingRecord = msgspec.field(name="symptom")
     trigger: list[str]
     reproduced: int
     runs: int
     evidence: str
     combination: bool = False
     disclosed: bool = False
+    log: str = ""
 
 
 class SdkNote(Record):
@@ -147,7 +192,7 @@ class Cell(Record):
     forwarded: str
     family: str
     feature: str
-    outcome: str
+    outcome: Outcome
     reproduced: int = 0
     runs: int = 0
     trigger: list[str] = []
@@ -175,6 +220,7 @@ class Tally(Record):
 
     `translations` are those that came through; `lossy` of them had a silent loss, and `lossy_core` one in
     prompt, role or tool information. `covered` of the `feasible` tuples were in probes that came through.
+    `noise` counts, by kind, the `attempts` that failed for no reason of their probe's.
     """
 
     translations: int = 0
@@ -182,6 +228,8 @@ class Tally(Record):
     lossy_core: int = 0
     covered: int = 0
     feasible: int = 0
+    attempts: int = 0
+    noise: dict[str, int] = {}
 
 
 class RouteRecord(Record):
@@ -204,7 +252,8 @@ class RouteRecord(Record):
 class GatewayRecord(Record):
     """A column. `offers` lists every route of its manifest as `client:backend`, swept or not.
 
-    `selector` holds the arguments of `sweep run` that choose this gateway again.
+    `selector` holds the arguments of `sweep run` that choose this gateway again. `restarts` are counted
+    by their reason.
     """
 
     name: str
@@ -221,11 +270,12 @@ class GatewayRecord(Record):
     last_run: str = ""
     selector: list[str] = []
     notes: list[str] = []
+    restarts: dict[str, int] = {}
     trouble: Trouble | None = None
 
 
 class Provenance(Record):
-    """`probes` and `rules` are digests of the probe set and of the oracle. `shards` are `I/N` texts."""
+    """`probes` is a digest of the probe set, and `rules` the rules version. `shards` are `I/N` texts."""
 
     tool_version: str
     started: str

@@ -34,7 +34,7 @@ def test_the_known_bugs_reproduce(tmp_path, gateway):
     for route, family, feature, outcome, word in bugs:
         cell = cells[route, family, feature]
         said = [
-            f"{cause.symptom.field} {cause.symptom.message}"
+            f"{cause.finding.field} {cause.finding.message}"
             for cause in cell.causes
             if cause.outcome == outcome
         ]

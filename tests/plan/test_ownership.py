@@ -6,7 +6,7 @@ import pytest
 
 from sweep.dialects.names import WIRE_DIALECTS
 from sweep.dialects.readers import reader_for
-from sweep.families.reading import owner_of, symptom_of
+from sweep.families.reading import owner_of, record_of
 from sweep.oracle.judge import compare_replies, compare_requests
 from sweep.plan.catalog import load_catalog
 from sweep.plan.probe import TOKEN
@@ -98,8 +98,8 @@ def test_a_lost_format_does_not_clear_its_strict_switch():
     space = space_of("request", dialect)
     probe, plain = (space.probe(row, "m") for row in (space.alone(feature), frozenset()))
     losses = judge("request", dialect, json.loads(probe.body), json.loads(plain.body)).losses
-    symptoms = [symptom_of(loss, probe.owners) for loss in losses]
-    assert any(feature in (symptom.owner, *symptom.hides) for symptom in symptoms)
+    findings = [record_of(loss, probe.owners) for loss in losses]
+    assert any(feature in (finding.owner, *finding.hides) for finding in findings)
 
 
 @each_dialect

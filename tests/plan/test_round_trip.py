@@ -75,8 +75,8 @@ def losses(probe, backend, damage=list):
     )
     turns = [request, writer.next_turn(request, returned, "Done.")]
     exchanges = [relayed(backend, turn, issued) for turn in turns]
-    symptoms = assess_round_trip(exchanges, Terms(owners=dict(probe.owners))).symptoms
-    return [symptom for symptom in symptoms if symptom.outcome in LOSSES]
+    findings = assess_round_trip(exchanges, Terms(owners=dict(probe.owners))).findings
+    return [finding for finding in findings if finding.outcome in LOSSES]
 
 
 @each_backend
@@ -90,7 +90,7 @@ def test_damage_is_charged_to_the_feature_and_to_no_other(backend):
     space = space_of(backend)
     for feature in space.features:
         found = losses(space.probe(space.alone(feature), "m"), backend, DAMAGE[feature])
-        assert {symptom.owner for symptom in found} - {""} == {feature}
+        assert {finding.owner for finding in found} - {""} == {feature}
 
 
 def test_every_feature_is_damaged_somewhere():

@@ -15,12 +15,12 @@ from sweep.store.records import (
     Cell,
     Evidence,
     Exchange,
+    FindingRecord,
     GatewayRecord,
     Message,
     Provenance,
     RouteRecord,
     Run,
-    Symptom,
     Tally,
     Trouble,
 )
@@ -55,7 +55,7 @@ def cell(feature, outcome="preserved", *, gateway="alpha", version="1.0", route=
     if outcome in FAILURES:
         made.runs, made.reproduced = 5, 2 if outcome == "flaky" else 5
         made.trigger = made.trigger or [feature]
-        symptom = Symptom(
+        finding = FindingRecord(
             outcome="dropped" if outcome == "flaky" else outcome,
             rule=rule,
             field=feature,
@@ -67,7 +67,7 @@ def cell(feature, outcome="preserved", *, gateway="alpha", version="1.0", route=
         made.causes = [
             Cause(
                 outcome=outcome,
-                symptom=symptom,
+                finding=finding,
                 trigger=made.trigger,
                 reproduced=made.reproduced,
                 runs=5,

@@ -85,7 +85,7 @@ def test_one_bug_is_one_row_and_combinations_are_listed(tmp_path):
 
 def test_agents_and_live_cells_stay_out_of_the_rate(tmp_path):
     agent = cell("codex", "dropped", family="profile")
-    agent.causes[0].symptom.field = "text.system"
+    agent.causes[0].finding.field = "text.system"
     live = cell("tools", "altered", family="live", reason="accepted by the backend")
     text = page(tmp_path, [cell("seed"), agent, live])
     assert table_with(text, "planned")[0]["preserved"] == "1/1"

@@ -56,7 +56,7 @@ def test_a_warning_discloses_only_what_it_names():
 
     def is_disclosed(warning):
         exchange.client.response.headers["x-warnings"] = warning
-        return assess("request", [exchange], Terms(warning_header="x-warnings")).symptoms[0].disclosed
+        return assess("request", [exchange], Terms(warning_header="x-warnings")).findings[0].disclosed
 
     assert is_disclosed("Temperature is not supported")
     assert not is_disclosed("max_tokens was set to 8192")

@@ -22,7 +22,7 @@ def test_only_the_probe_that_does_it_is_crashed(tmp_path, fault, rule):
     run = sweep(tmp_path, fault, flags=["--runs", 2, "--timeout", "3s"])
     cell = cell_of(run, "top_k")
     assert unclean(run) == {"top_k": "crashed"}
-    assert (cell.reproduced, cell.runs, cell.causes[0].symptom.rule) == (2, 2, rule)
+    assert (cell.reproduced, cell.runs, cell.causes[0].finding.rule) == (2, 2, rule)
 
 
 @pytest.mark.parametrize("fault", ["dies_every_fortieth_call", "yields_its_port_to_a_file_server"])

@@ -9,7 +9,7 @@ from sweep.cli.options import parse_duration
 from sweep.rig.masking import Masker
 from sweep.store.folder import load_run, read_evidence, save_run
 from sweep.store.journal import Journal, read_plan
-from sweep.store.records import Call, Exchange, Message, Symptom
+from sweep.store.records import Call, Exchange, FindingRecord, Message
 from tests.sweeps.harness import SAMPLE, arguments, cell_of, invoke, sweep, unclean, verdicts
 
 
@@ -96,8 +96,8 @@ def test_replay_corrects_cells_from_the_stored_bytes_alone(tmp_path):
     evidence = list(read_evidence(tmp_path / "run"))
     missed, accused = cell_of(run, "temperature"), cell_of(run, "top_k")
     for each in evidence:  # as an older, wrong oracle would have judged
-        wrong = Symptom(outcome="altered", rule="old-rule", owner="top_k")
-        each.symptoms = [wrong] if each.id == accused.evidence else []
+        wrong = FindingRecord(outcome="altered", rule="old-rule", owner="top_k")
+        each.findings = [wrong] if each.id == accused.evidence else []
     missed.outcome, missed.causes, accused.outcome = "preserved", [], "altered"
     save_run(tmp_path / "old", run, evidence)
     result = invoke("replay", tmp_path / "old", "--out", tmp_path / "again")

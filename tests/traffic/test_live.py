@@ -60,8 +60,8 @@ def test_a_servers_own_field_may_be_left_out():
         return Call(path="/", dialect="openai-chat", request=Message(), response=response, status=200)
 
     exchange = Exchange(client=answered(body), backend=[answered(body | {"gpu_seconds": 2})])
-    assert assess_reply([exchange], Terms()).symptoms
-    assert assess_live([exchange], Terms()).symptoms == []
+    assert assess_reply([exchange], Terms()).findings
+    assert assess_live([exchange], Terms()).findings == []
 
 
 def test_the_key_reaches_the_backend_alone(tmp_path, monkeypatch):

@@ -90,7 +90,7 @@ def test_the_recordings_own_fault_is_not_the_gateways(tmp_path):
     invalid = AGENT | {"temperature": 7}
     run = sweep_requests(tmp_path, [invalid, invalid | {"top_k": 4}], "refuses_top_k")
     assert unclean(run) == {"line-2": "no-equivalent"}
-    assert cell_of(run, "line-2").causes[0].symptom.rule == "invalid-source"
+    assert cell_of(run, "line-2").causes[0].finding.rule == "invalid-source"
 
 
 def test_keys_in_a_har_reach_no_file_and_a_broken_line_is_named(tmp_path):

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
+from sweep.dialects.keys import KEY_FIELDS
+
 MASK = "[scrubbed]"
 SHORTEST_SECRET = 6
 """Anything shorter is a placeholder such as `x` or `EMPTY`; removing it everywhere would ruin the text."""
@@ -44,8 +46,8 @@ _ASSIGNMENT = re.compile(
 
 def is_secret_name(name: str) -> bool:
     """Whether a header or a query parameter of this name holds a credential."""
-    is_signed_url = name.lower().endswith("-signature")
-    return is_signed_url or bool(_SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name))
+    is_known = name.lower() in KEY_FIELDS or name.lower().endswith("-signature")
+    return is_known or bool(_SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name))
 
 
 def is_secret_field(name: str) -> bool:

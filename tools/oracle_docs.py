@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.dialects.anthropic import contract as anthropic
 from sweep.dialects.chat import contract as chat
 from sweep.dialects.gemini import contract as gemini
 from sweep.dialects.jsontext import dump
-from sweep.dialects.limits import TOOL_NAMES
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, RESPONSES, WIRE_DIALECTS
 from sweep.dialects.responses import read_reply as responses
 from sweep.oracle.controls import DEFAULTS
-from sweep.oracle.places import MODEL_LIMITS, PLACES
 from sweep.oracle.rules import RULES
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -49,16 +47,27 @@ def rules_page() -> str:
 
 
 def mappings_page() -> str:
+    dialects = [DIALECTS[name] for name in WIRE_DIALECTS]
+    places = {
+        field: {each.name: each.places.table[field] for each in dialects if field in each.places.table}
+        for field in sorted({field for each in dialects for field in each.places.table})
+    }
+    limits = sorted(
+        (code(field), each.name, limit.words)
+        for each in dialects
+        for field, limit in each.places.model_limits.items()
+    )
+    tool_names = [(each.name, code(each.traits.tool_name)) for each in dialects if each.traits.tool_name]
     shared = [
         (code(name), *(code(row.get(dialect)) for dialect in WIRE_DIALECTS))
-        for name, row in PLACES.items()
+        for name, row in places.items()
         if len(row) > 1
     ]
     own = [
-        (dialect, ", ".join(code(name) for name, row in PLACES.items() if list(row) == [dialect]))
+        (dialect, ", ".join(code(name) for name, row in places.items() if list(row) == [dialect]))
         for dialect in WIRE_DIALECTS
     ]
-    stops = {ANTHROPIC: anthropic, CHAT: chat, RESPONSES: responses, GEMINI: gemini}
+    stops = {"anthropic": anthropic, "openai-chat": chat, "openai-responses": responses, "gemini": gemini}
     classes = [
         (
             name,
@@ -78,10 +87,7 @@ def mappings_page() -> str:
         "## Fields that one dialect alone has",
         table(("dialect", "fields"), own),
         "## Places that depend on the model",
-        table(
-            ("field", "dialect", "limit"),
-            [(code(name), dialect, words) for (name, dialect), (_, words) in MODEL_LIMITS.items()],
-        ),
+        table(("field", "dialect", "limit"), limits),
         "## Stop classes",
         table(("class", *stops), classes),
         "Responses (`completed`), Gemini (`STOP`) and Ollama (`stop`) have one word for `end` and `tool`: "
@@ -90,7 +96,7 @@ def mappings_page() -> str:
         "These values may be written out or left out.",
         table(("control", "default"), [(code(name), code(dump(value))) for name, value in DEFAULTS.items()]),
         "## Tool names",
-        table(("dialect", "pattern"), [(dialect, code(pattern)) for dialect, pattern in TOOL_NAMES.items()]),
+        table(("dialect", "pattern"), tool_names),
     )
 
 

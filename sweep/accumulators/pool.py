@@ -7,7 +7,7 @@ from typing import Self
 from sweep.accumulators.meaning import corruption
 from sweep.accumulators.runtimes import LANGUAGES, Language, Runtime
 from sweep.conversation import Reply
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from sweep.store.records import SdkNote
 
 _REMEMBERED_STREAMS = 4096
@@ -37,7 +37,7 @@ class Accumulators:
 
     def notes(self, dialect: str, stream: bytes, faithful: bytes) -> list[SdkNote]:
         """A note for each SDK that fails on `stream` and passes `faithful`, a stream of the same script."""
-        meaning = cache(lambda: reader_for(dialect).stream(stream))
+        meaning = cache(lambda: DIALECTS[dialect].reader.stream(stream))
         notes = []
         for runtime in self._runtimes:
             if dialect not in runtime.language.packages:
@@ -68,11 +68,11 @@ def _fault(runtime: Runtime, dialect: str, stream: bytes, meaning: Callable[[], 
         raise _Unanswered
     if "error" in answer:
         return f"raises {answer['error']}"
-    return corruption(meaning(), reader_for(dialect).reply(answer.get("message")))
+    return corruption(meaning(), DIALECTS[dialect].reader.reply(answer.get("message")))
 
 
 def _control_fault(runtime: Runtime, dialect: str, faithful: bytes) -> str | None:
-    return _fault(runtime, dialect, faithful, lambda: reader_for(dialect).stream(faithful))
+    return _fault(runtime, dialect, faithful, lambda: DIALECTS[dialect].reader.stream(faithful))
 
 
 def _one_line(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sweep.accumulators.worker import Worker, WorkerLost
 from sweep.conversation import Json
-from sweep.dialects.names import ANTHROPIC, CHAT, RESPONSES
+from sweep.dialects import DIALECTS
 from sweep.drivers.environments import node_environment, python_environment, stage
 from sweep.drivers.interface import DriverLost, StartFailure
 from sweep.manifests.runtimes import find_node
@@ -41,9 +41,13 @@ def _install_node(cancelled: threading.Event) -> list[str]:
     return [str(find_node(_OLDEST_NODE).path), str(_HERE / "node" / "worker.mjs"), str(folder)]
 
 
+def _packages(language: str) -> dict[str, str]:
+    return {name: dialect.sdks[language] for name, dialect in DIALECTS.items() if language in dialect.sdks}
+
+
 LANGUAGES = (
-    Language("Python", {ANTHROPIC: "anthropic", CHAT: "openai", RESPONSES: "openai"}, _install_python),
-    Language("Node", {ANTHROPIC: "@anthropic-ai/sdk", CHAT: "openai", RESPONSES: "openai"}, _install_node),
+    Language("Python", _packages("Python"), _install_python),
+    Language("Node", _packages("Node"), _install_node),
 )
 
 

@@ -1,47 +1,31 @@
 """Which kind of payload this is, and in which dialects it can be read."""
 
 import re
+from collections.abc import Mapping
 
 from sweep.conversation import Json
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
+from sweep.dialects.record import Framing
 
-_REQUEST_KEYS = {
-    "contents": [GEMINI],
-    "messages": [ANTHROPIC, CHAT, OLLAMA],
-    "input": [RESPONSES],
-    "instructions": [RESPONSES],
-    "previous_response_id": [RESPONSES],
-}
-_REPLY_KEYS = {
-    "choices": [CHAT],
-    "candidates": [GEMINI],
-    "promptFeedback": [GEMINI],
-    "output": [RESPONSES],
-    "content": [ANTHROPIC],
-    "done": [OLLAMA],
-    "message": [OLLAMA],
-}
-_STREAM_MARKS = {
-    ANTHROPIC: r'"type"\s*:\s*"(message_(start|delta|stop)|content_block_\w+)"',
-    RESPONSES: r'"type"\s*:\s*"response\.',
-    CHAT: r'"choices"\s*:',
-    GEMINI: r'"(candidates|promptFeedback)"\s*:',
-    OLLAMA: r'"done"\s*:',
-}
+_MARKS = {name: DIALECTS[name].marks for name in WIRE_DIALECTS}
+_REQUEST_KEYS = {name: marks.request_keys for name, marks in _MARKS.items()}
+_REPLY_KEYS = {name: marks.reply_keys for name, marks in _MARKS.items()}
 
 
 def detect_json(body: Json) -> tuple[str, list[str]] | None:
     """The kind, and the dialects that fit best: more than one where nothing tells them apart."""
     if type(body) is not dict:
         return None
-    for key, dialects in _REPLY_KEYS.items():
-        if key in body and "messages" not in body:
-            return "reply", dialects
-    for key, dialects in _REQUEST_KEYS.items():
-        if key in body:
-            return "request", _best_fits(body, dialects)
+    if "messages" not in body and (dialects := _by_keys(body, _REPLY_KEYS)):
+        return "reply", dialects
+    if dialects := _by_keys(body, _REQUEST_KEYS):
+        return "request", _best_fits(body, dialects)
     return ("reply", _error_dialects(body)) if body.get("error") else None
+
+
+def _by_keys(body: dict[str, Json], keys: Mapping[str, Mapping[str, int]]) -> list[str]:
+    found = [(weight, name) for name in keys for key, weight in keys[name].items() if key in body]
+    return list(dict.fromkeys(name for weight, name in found if weight == max(found)[0]))
 
 
 def _best_fits(body: Json, dialects: list[str]) -> list[str]:
@@ -49,7 +33,7 @@ def _best_fits(body: Json, dialects: list[str]) -> list[str]:
         return dialects
     misfits = {}
     for dialect in dialects:
-        request = reader_for(dialect).request(body)
+        request = DIALECTS[dialect].reader.request(body)
         extensions = sum(setting.foreign for setting in request.controls.values())
         # Which results answer which calls says nothing of the dialect.
         breaches = sum(violation.rule != "contract.unanswered-call" for violation in request.violations)
@@ -58,17 +42,16 @@ def _best_fits(body: Json, dialects: list[str]) -> list[str]:
 
 
 def _error_dialects(body: dict[str, Json]) -> list[str]:
-    if type(body["error"]) is not dict:
-        return [OLLAMA]
-    if body.get("type") == "error":
-        return [ANTHROPIC]
-    return [GEMINI] if "status" in body["error"] else [CHAT, RESPONSES]
+    claimed = [name for name, marks in _MARKS.items() if marks.is_error and marks.is_error(body)]
+    return claimed[:1] or [name for name, marks in _MARKS.items() if not marks.is_error]
 
 
 def detect_stream(text: str) -> list[str]:
     """By the first mark of any dialect, since later events may quote anything."""
-    found = {dialect: re.search(mark, text) for dialect, mark in _STREAM_MARKS.items()}
-    starts = {dialect: match.start() for dialect, match in found.items() if match}
+    found = {name: re.search(marks.stream, text) for name, marks in _MARKS.items() if marks.stream}
+    starts = {name: match.start() for name, match in found.items() if match}
     if starts:
         return [min(starts, key=starts.__getitem__)]
-    return [ANTHROPIC, CHAT, RESPONSES, GEMINI] if '"error"' in text else []
+    if '"error"' not in text:
+        return []
+    return [name for name in _MARKS if DIALECTS[name].endpoint.framing is Framing.EVENTS]

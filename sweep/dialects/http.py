@@ -1,70 +1,27 @@
-"""How each dialect travels over HTTP: paths, key headers and content types."""
+"""Older names, until their callers ask the records."""
 
-import re
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
+from sweep.dialects import dialect_of_path as dialect_of_path
 
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, NEUTRAL, OLLAMA, RESPONSES
-
-ANTHROPIC_VERSION = "2023-06-01"
-
-USUAL_PATHS = {
-    ANTHROPIC: "/v1/messages",
-    CHAT: "/v1/chat/completions",
-    RESPONSES: "/v1/responses",
-    GEMINI: "/v1beta/models/{model}:{action}",
-    OLLAMA: "/api/chat",
-    NEUTRAL: "/neutral",
-}
-
-DEFAULT_MODELS = {
-    ANTHROPIC: "claude-sonnet-4-6",
-    CHAT: "gpt-5.1",
-    RESPONSES: "gpt-5.1",
-    GEMINI: "gemini-2.5-flash",
-    OLLAMA: "qwen3",
-}
-"""By backend. Real names, since gateways translate by what they know of a model."""
-
-_PATH_ENDINGS = (
-    (ANTHROPIC, re.compile(r"(/messages|:(streamR|r)awPredict)/?$")),
-    (CHAT, re.compile(r"/chat/completions/?$")),
-    (RESPONSES, re.compile(r"/responses/?$")),
-    (GEMINI, re.compile(r"(:|%3[aA])(streamG|g)enerateContent$")),
-    (OLLAMA, re.compile(r"/api/chat/?$")),
-    (NEUTRAL, re.compile(r"/neutral$")),
-)
-
-
-def dialect_of_path(path: str) -> str | None:
-    """The dialect that a request to this path, with or without its query, is in."""
-    bare = path.partition("?")[0]
-    return next((dialect for dialect, ending in _PATH_ENDINGS if ending.search(bare)), None)
+USUAL_PATHS = {name: dialect.endpoint.path for name, dialect in DIALECTS.items()}
+DEFAULT_MODELS = {name: DIALECTS[name].default_model for name in WIRE_DIALECTS}
 
 
 def request_path(template: str, model: str, stream: bool) -> str:
-    action = "streamGenerateContent?alt=sse" if stream else "generateContent"
-    return template.replace("{model}", model).replace("{action}", action)
+    return DIALECTS["gemini"].endpoint.fill_path(template, model, stream)
 
 
 def key_headers(dialect: str, key: str) -> dict[str, str]:
-    """The headers with which the vendor's own client presents a key."""
-    if dialect == ANTHROPIC:
-        return {"x-api-key": key}
-    if dialect == GEMINI:
-        return {"x-goog-api-key": key}
-    return {"authorization": f"Bearer {key}"}
+    return DIALECTS[dialect].endpoint.key_headers(key)
 
 
 def required_headers(dialect: str) -> dict[str, str]:
-    versioned = {"anthropic-version": ANTHROPIC_VERSION} if dialect == ANTHROPIC else {}
-    return {"content-type": "application/json", **versioned}
+    return DIALECTS[dialect].endpoint.headers()
 
 
 def wants_stream(dialect: str, path: str, body: object) -> bool:
-    if dialect == GEMINI:
-        return "streamGenerateContent" in path
-    flag = body.get("stream") if isinstance(body, dict) else None
-    return flag is not False if dialect == OLLAMA else flag is True
+    return DIALECTS[dialect].endpoint.wants_stream(path, body)
 
 
 def stream_content_type(dialect: str) -> str:
-    return "application/x-ndjson" if dialect == OLLAMA else "text/event-stream; charset=utf-8"
+    return DIALECTS[dialect].endpoint.framing.value

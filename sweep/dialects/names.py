@@ -1,12 +1,6 @@
-"""The dialects' names."""
+"""Older names, until their callers ask the records."""
 
-ANTHROPIC = "anthropic"
-CHAT = "openai-chat"
-RESPONSES = "openai-responses"
-GEMINI = "gemini"
-OLLAMA = "ollama"
-WIRE_DIALECTS = (ANTHROPIC, CHAT, RESPONSES, GEMINI, OLLAMA)
+from sweep.dialects import CLIENT_DIALECTS as CLIENT_DIALECTS
+from sweep.dialects import WIRE_DIALECTS as WIRE_DIALECTS
 
-NEUTRAL = "neutral"
-"""The neutral form as JSON: the client side of a library that has no wire ingress."""
-CLIENT_DIALECTS = (*WIRE_DIALECTS, NEUTRAL)
+ANTHROPIC, CHAT, RESPONSES, GEMINI, OLLAMA, NEUTRAL = CLIENT_DIALECTS

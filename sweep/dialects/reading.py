@@ -12,6 +12,8 @@ from sweep.conversation import (
     Json,
     Media,
     Opaque,
+    Reasoning,
+    Refusal,
     Reply,
     Request,
     Setting,
@@ -184,3 +186,74 @@ def merge_usage(into: dict[str, Json], update: dict[str, Json]) -> None:
 def ending_class(events: list[Event]) -> str:
     """The stop class where a dialect has one word for both the end of a turn and a call."""
     return "tool" if any(type(event) is ToolCall for event in events) else "end"
+
+
+SCHEMA_MAPS = frozenset(
+    {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions", "defs"}
+)
+SCHEMA_LISTS = frozenset({"anyOf", "oneOf", "allOf", "prefixItems"})
+SCHEMA_VALUES = frozenset(
+    {"items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"}
+    | {"additionalItems", "unevaluatedItems", "unevaluatedProperties"}
+)
+TYPE_NAMES = ("string", "object", "integer", "number", "boolean", "array", "null")
+
+
+def check_json_schema(schema: Json, at: Where, notes: Notes) -> None:
+    """Type names are JSON Schema's own, in lower case."""
+    pending = [schema]
+    for node in pending:
+        if type(node) is not dict:
+            continue
+        for keyword, value in node.items():
+            if keyword == "type":
+                if value not in TYPE_NAMES and not _is_type_list(value):
+                    notes.breach(
+                        "contract.schema", "holds a type that JSON Schema does not define", at, value
+                    )
+                    return
+            elif type(value) is dict:
+                if keyword in SCHEMA_MAPS:
+                    pending += value.values()
+                elif keyword in SCHEMA_VALUES:
+                    pending.append(value)
+            elif keyword in SCHEMA_LISTS and type(value) is list:
+                pending += value
+
+
+def _is_type_list(value: Json) -> bool:
+    return type(value) is list and all(name in TYPE_NAMES for name in value)
+
+
+_RANKS: dict[type, int] = {Reasoning: 0, Text: 1, Refusal: 2}
+
+
+class Arrivals:
+    """Assembles a message that has one field for each kind of content, from fragments as they arrive."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self._fragments: dict[int, list[str]] = {}
+
+    def say(self, kind: type[Text] | type[Reasoning] | type[Refusal], text: str, at: Where) -> None:
+        if not self.events or type(self.events[-1]) is not kind:
+            self.events.append(kind(author="assistant", at=at, text=""))
+        self._fragments.setdefault(len(self.events) - 1, []).append(text)
+
+    def deliver(self, reply: Reply) -> None:
+        """Give the reply one text of each kind, and then the rest."""
+        for index, fragments in self._fragments.items():
+            event = self.events[index]
+            assert isinstance(event, Text | Reasoning | Refusal)
+            event.text = "".join(fragments)
+        ranks = [_RANKS.get(type(event), len(_RANKS)) for event in self.events]
+        if ranks == sorted(ranks):
+            reply.events = self.events
+            return
+        reply.arrival = self.events
+        for kind in (Reasoning, Text, Refusal):
+            said = [event for event in self.events if isinstance(event, Text | Reasoning | Refusal)]
+            if said := [event for event in said if type(event) is kind]:
+                text = "".join(event.text for event in said)
+                reply.events.append(kind(author="assistant", at=said[0].at, text=text))
+        reply.events += [event for event in self.events if type(event) not in _RANKS]

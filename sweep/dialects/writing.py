@@ -1,9 +1,28 @@
-"""What every dialect's writer offers."""
+"""What every writer offers, and what they share. A helper refuses what it cannot place, so that nothing is
+left out unseen."""
 
+import base64
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import groupby, pairwise, takewhile, zip_longest
+from typing import Protocol, TypeVar
 
-from sweep.conversation import Json, Reply, Request
+from sweep.conversation import (
+    Event,
+    Json,
+    Media,
+    Reasoning,
+    Reply,
+    Request,
+    Setting,
+    Text,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
+from sweep.dialects.places import Fields
 
 
 class Inexpressible(Exception):
@@ -42,3 +61,199 @@ class Writer(Protocol):
 
     def next_turn(self, request: Json, reply: Json, result: str) -> Json:
         """Turn two as an agent builds it: the request, the reply verbatim, and a result for each call."""
+
+
+Object = dict[str, Json]
+T = TypeVar("T")
+
+CREATED = 1767225600
+"""The time of every reply: a fixed one keeps the bytes the same."""
+
+
+class Pending:
+    """Named values that a writer must use up. As a context, it refuses those that are left."""
+
+    def __init__(self, settings: Mapping[str, Setting]) -> None:
+        self._values = {name: setting.value for name, setting in settings.items()}
+
+    def take(self, name: str, default: Json = None) -> Json:
+        return self._values.pop(name, default)
+
+    def spelled(self, *same: str, **renamed: str) -> Object:
+        """Those that are set, under their names on the wire."""
+        names = {name: name for name in same} | renamed
+        return {wire: self._values.pop(name) for name, wire in names.items() if name in self._values}
+
+    def plain(self, fields: Fields) -> Object:
+        """The same for the plain fields of one object."""
+        return self.spelled(**{control: key for key, control in fields.controls.items()})
+
+    def __enter__(self) -> "Pending":
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None and self._values:
+            raise Inexpressible(f"no place for {', '.join(self._values)}")
+
+
+def present(**fields: Json) -> Object:
+    """The fields that have a value. An empty list or object is none."""
+    return {key: value for key, value in fields.items() if value is not None and value not in ([], {})}
+
+
+def compact(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise Inexpressible(f"no place for {what}")
+
+
+def required(value: T | None, what: str) -> T:
+    if value is None:
+        raise Inexpressible(f"{what} is required")
+    return value
+
+
+def misplaced(event: Event) -> Inexpressible:
+    return Inexpressible(f"no place for this {type(event).__name__} by {event.author}")
+
+
+def refuse_traits(item: Event | Tool) -> None:
+    require(not item.traits, ", ".join(item.traits))
+
+
+def encoded(media: Media) -> str:
+    return base64.b64encode(required(media.data, "inline data")).decode()
+
+
+def media_url(media: Media) -> str:
+    return media.url or f"data:{media.media_type};base64,{encoded(media)}"
+
+
+def split_system(events: Sequence[Event]) -> tuple[list[Event], list[Event]]:
+    """The leading system events, and the rest."""
+    system = list(takewhile(lambda event: event.author == "system", events))
+    return system, list(events[len(system) :])
+
+
+def turns(events: Iterable[Event], *, results_by: str = "tool") -> Iterator[tuple[str, list[Event]]]:
+    """Runs of events by one author. `results_by` is the author whose turn holds tool results."""
+    for author, run in groupby(events, lambda event: results_by if event.author == "tool" else event.author):
+        yield author, list(run)
+
+
+def plain_text(events: Sequence[Event], *, but_for: str = "") -> str | None:
+    """The text, if the events are one text with nothing attached but for that trait."""
+    if len(events) == 1 and isinstance(events[0], Text) and events[0].traits.keys() <= {but_for}:
+        return events[0].text
+    return None
+
+
+def call_names(events: Iterable[Event]) -> dict[str | None, str]:
+    return {event.id: event.name for event in events if isinstance(event, ToolCall)}
+
+
+def result_name(result: ToolResult, names: Mapping[str | None, str]) -> str:
+    return required(result.name or names.get(result.call_id), "the name of the called tool")
+
+
+def one_field_each(events: Sequence[Event]) -> tuple[str | None, list[Event], list[ToolCall]]:
+    """An assistant turn as reasoning, content and calls, for dialects with one field for each."""
+    rest = list(events)
+    reasoning = None
+    if rest and isinstance(first := rest[0], Reasoning):
+        require(first.signature is None and not first.redacted, "a signature")
+        refuse_traits(rest.pop(0))
+        reasoning = first.text
+    content = list(takewhile(lambda event: not isinstance(event, ToolCall), rest))
+    calls = [event for event in rest if isinstance(event, ToolCall)]
+    require(len(content) + len(calls) == len(rest), "content after a call")
+    return reasoning, content, calls
+
+
+def stop_reason(reply: Reply, spellings: Mapping[str, str]) -> str:
+    stop = reply.stop.value if reply.stop else "end"
+    require(stop in spellings, f"the stop class {stop}")
+    return spellings[stop]
+
+
+def dig(value: Json, *steps: str | int) -> Json:
+    """The value at a path in a payload that may have any shape, or None."""
+    for step in steps:
+        try:
+            value = value[step]
+        except (LookupError, TypeError):
+            return None
+    return value
+
+
+def objects(value: Json) -> list[Object]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def answered(calls: Iterable[Object], result: str) -> list[tuple[Object, str]]:
+    """Each call with a result of its own, so that a swap shows."""
+    return [(call, f"{result} ({index + 1})" if index else result) for index, call in enumerate(calls)]
+
+
+_PACED_BODY_WRITES = 3
+_PACED_CLOSING_FRAMES = 3
+"""The finish, the usage and the end mark race each other, so each gets a write of its own."""
+_MULTIBYTE_LEAD = re.compile(rb"[\xc2-\xf4]")
+
+
+def data_frame(payload: Json, separator: str = "\n\n") -> bytes:
+    return f"data: {compact(payload)}{separator}".encode()
+
+
+def event_frame(payload: Json) -> bytes:
+    return f"event: {payload['type']}\n".encode() + data_frame(payload)
+
+
+def text_pieces(text: str) -> list[str]:
+    """Two deltas. The second opens with a space, as a model's tokens do."""
+    cut = text.find(" ", len(text) // 2)
+    return [text[:cut], text[cut:]] if cut > 0 else [text]
+
+
+def argument_pieces(call: ToolCall, style: StreamStyle) -> list[str]:
+    text = compact(call.arguments)
+    cut = text.find("\\" if style.split_escape and "\\" in text else ":") + 1
+    return [text[:cut], text[cut:]] if cut else [text]
+
+
+def in_turns(runs: Sequence[Sequence[T]]) -> list[T]:
+    """The first of each run, then the second of each, and so on."""
+    return [item for layer in zip_longest(*runs) for item in layer if item is not None]
+
+
+def check_style(reply: Reply, style: StreamStyle, *playable: str) -> None:
+    """Refuses a style that the dialect cannot play, or that this reply would not show."""
+    calls = [event for event in reply.events if isinstance(event, ToolCall)]
+    shown = {
+        "split_escape": any("\\" in compact(call.arguments) for call in calls),
+        "interleave_calls": len(calls) > 1,
+        "reasoning_with_text": any(
+            isinstance(first, Reasoning) and isinstance(second, Text)
+            for first, second in pairwise(reply.events)
+        ),
+        "trailing_usage": bool(reply.usage),
+    }
+    for option, shows in shown.items():
+        require(not getattr(style, option) or (option in playable and shows), option)
+
+
+def writes(frames: Sequence[bytes], style: StreamStyle) -> list[bytes]:
+    whole = b"".join(frames)
+    cuts = {0, len(whole)}
+    if style.paced:
+        body = max(len(frames) - _PACED_CLOSING_FRAMES, 0)
+        starts = [body * part // _PACED_BODY_WRITES for part in range(_PACED_BODY_WRITES)]
+        cuts |= {sum(map(len, frames[:start])) for start in (*starts, *range(body, len(frames)))}
+    if style.split_character:
+        lead = _MULTIBYTE_LEAD.search(whole)
+        require(lead, "split_character")
+        cuts |= {lead.end()} if lead else set()
+    return [whole[start:end] for start, end in pairwise(sorted(cuts))]

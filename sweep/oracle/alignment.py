@@ -14,9 +14,9 @@ from typing import TypeAlias
 from sweep.conversation import Event, Media, Opaque, Text, ToolCall, ToolResult
 from sweep.dialects.shapes import MALFORMED
 from sweep.oracle.matches import Alignment, Match
-from sweep.oracle.runs import SPOKEN, Run, Spoken
+from sweep.oracle.passages import SPOKEN, Passage, Spoken
 from sweep.oracle.sequences import anchors, longest_rise
-from sweep.oracle.text_matching import TextMatcher, matches_of_equal_runs
+from sweep.oracle.text_matching import TextMatcher, matches_of_equal_passages
 
 
 @dataclass(slots=True)
@@ -36,7 +36,7 @@ class _Item:
     gap: int = 0
 
 
-_Unit: TypeAlias = Run | _Item
+_Unit: TypeAlias = Passage | _Item
 
 
 def align(source: Side, target: Side) -> Alignment:
@@ -78,18 +78,18 @@ def _units(side: Side) -> list[_Unit]:
         # A late system turn is a voice of its own, so that a hoisted one is never an anchor.
         speaking = (type(event), event.author, late) if isinstance(event, SPOKEN) else None
         if blocks and speaking != voice:
-            units.append(Run(blocks, voice, len(units)))
+            units.append(Passage(blocks, voice, len(units)))
             blocks = []
         voice = speaking
         if isinstance(event, SPOKEN):
             blocks.append(event)
         else:
             units.append(_Item(event, side.identity(event), len(units)))
-    return [*units, Run(blocks, voice, len(units))] if blocks else units
+    return [*units, Passage(blocks, voice, len(units))] if blocks else units
 
 
 def _key(unit: _Unit) -> Hashable:
-    return (unit.voice, unit.letters) if isinstance(unit, Run) else unit.key
+    return (unit.voice, unit.letters) if isinstance(unit, Passage) else unit.key
 
 
 def _anchor(
@@ -107,8 +107,8 @@ def _anchor(
                 rest.append(unit)
         if gap < len(pairs):
             one, other = sources[i], targets[j]
-            if isinstance(one, Run) and isinstance(other, Run):
-                alignment.matches += matches_of_equal_runs(one, other)
+            if isinstance(one, Passage) and isinstance(other, Passage):
+                alignment.matches += matches_of_equal_passages(one, other)
             elif isinstance(one, _Item) and isinstance(other, _Item):
                 alignment.matches.append(Match(one.event, [other.event], (j, 0)))
         next_i, next_j = i + 1, j + 1
@@ -169,7 +169,8 @@ def _match_the_rest(
         items.pair(lambda item: (item.gap, type(item.event), getattr(item.event, "kind", None)))
         items.pair(lambda item: (item.gap, type(item.event)))
     texts = TextMatcher(
-        [run for run in left if isinstance(run, Run)], [run for run in right if isinstance(run, Run)]
+        [passage for passage in left if isinstance(passage, Passage)],
+        [passage for passage in right if isinstance(passage, Passage)],
     )
     texts.match_intact()
     items.sources = [item for item in items.sources if not texts.match_dump(item.event, item.gap)]

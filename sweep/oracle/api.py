@@ -7,8 +7,7 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from sweep.conversation import Reply
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.readers import reader_for
+from sweep.dialects import WIRE_DIALECTS, dialect_named
 from sweep.errors import InputError
 from sweep.oracle.finding import Judgement
 from sweep.oracle.judge import KINDS, Kind, compare_replies, judge
@@ -142,5 +141,5 @@ def _judge(
 
 
 def _reply(payload: Payload, dialect: str) -> Reply:
-    reader = reader_for(dialect)
+    reader = dialect_named(dialect).reader
     return reader.stream(payload.body) if payload.kind == "stream" else reader.reply(payload.body)

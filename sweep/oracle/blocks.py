@@ -3,16 +3,14 @@
 from dataclasses import replace
 
 from sweep.conversation import Event, Media, Opaque, Reasoning, Refusal, Reply, Setting, Text
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, NEUTRAL, OLLAMA, RESPONSES
 from sweep.oracle.alignment import is_malformed
 from sweep.oracle.fields import field_of, is_plain_text
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.matches import Match
-from sweep.oracle.runs import letters_of
+from sweep.oracle.passages import letters_of
 from sweep.oracle.values import same_json
 
 _TYPE_SPELLINGS = {"image/jpg": "image/jpeg", "audio/mp3": "audio/mpeg", "audio/x-wav": "audio/wav"}
-_NEEDS_FILENAME = (CHAT, RESPONSES)
 _TEXT_STATES = {
     "respaced": ("text.whitespace", "has other whitespace"),
     "changed": ("text.content", "has changed"),
@@ -46,7 +44,7 @@ def compare_block(ledger: Ledger, match: Match) -> None:
     elif isinstance(source, Opaque) and isinstance(target, Opaque):
         if ledger.same_dialect and not same_json(source.value, target.value):
             ledger.changed("event.present", "item", ledger.path(source), source, target)
-        elif not ledger.same_dialect and NEUTRAL not in (ledger.source_dialect, ledger.target_dialect):
+        elif not ledger.same_dialect and ledger.source_dialect.is_wire and ledger.target_dialect.is_wire:
             ledger.boundary(
                 "event.present", "item", "is recast for another vendor", ledger.path(source), source, target
             )
@@ -67,9 +65,10 @@ def compare_media(ledger: Ledger, source: Media, target: Media) -> None:
         )
         return
     one, other = _media_type(source), _media_type(target)
-    # Ollama states no type: its server looks at the bytes. Gemini may leave the type of a URL unsaid.
-    unsaid = GEMINI in (ledger.source_dialect, ledger.target_dialect) and source.url and not (one or other)
-    if one and other and one != other and ledger.target_dialect != OLLAMA:
+    is_optional = ledger.source_traits.url_type_is_optional or ledger.target_traits.url_type_is_optional
+    unsaid = is_optional and source.url and not (one or other)
+    # A target with no place for the type looks at the bytes.
+    if one and other and one != other and ledger.place("media.media_type"):
         stated = Setting(source.media_type, source.at), Setting(target.media_type, target.at)
         ledger.changed("media.type", "media.media_type", f"{ledger.path(source)}.media_type", *stated)
     elif one and not other and target.data and target.kind == "image" and ledger.place("media.media_type"):
@@ -88,17 +87,18 @@ def _media_type(media: Media) -> str:
 
 
 def _compare_filenames(ledger: Ledger, source: Media, target: Media) -> None:
-    """A filename is a formality that OpenAI demands. Anthropic's title is shown to the model."""
-    dialects = ledger.source_dialect, ledger.target_dialect
+    """A filename that a dialect requires is a formality. A title is shown to the model."""
     one = Setting(source.filename, source.at) if source.filename else None
     other = Setting(target.filename, target.at) if target.filename else None
     path = f"{ledger.path(source)}.filename"
     if one is None:
-        if other and ledger.target_dialect == ANTHROPIC:
+        if other and ledger.target_traits.filename_is_title:
             ledger.invented("media.name", "media.filename", other)
-    elif ledger.same_dialect or all(dialect in _NEEDS_FILENAME for dialect in dialects):
+    elif ledger.same_dialect or (
+        ledger.source_traits.requires_filename and ledger.target_traits.requires_filename
+    ):
         ledger.setting("media.name", "media.filename", path, one, other)
-    elif ledger.source_dialect == ANTHROPIC and not (target.filename or "").startswith(one.value):
+    elif ledger.source_traits.filename_is_title and not (target.filename or "").startswith(one.value):
         ledger.boundary("media.name", "media.filename", "is a title that is left out", path, one, other)
 
 
@@ -125,7 +125,7 @@ def report_missing(ledger: Ledger, event: Event, name: str) -> None:
 
 def _report_missing_media(ledger: Ledger, media: Media, name: str, path: str) -> None:
     """Content that the target could hold anywhere at all is dropped."""
-    if media.file_id and not _one_vendor(ledger):
+    if media.file_id and not ledger.same_vendor:
         ledger.boundary("event.present", name, "is a file that only its own vendor holds", path, media)
         return
     if is_plain_text(media):
@@ -135,10 +135,6 @@ def _report_missing_media(ledger: Ledger, media: Media, name: str, path: str) ->
             "media.generated" if isinstance(ledger.source, Reply) else field_of(replace(media, author="user"))
         )
     ledger.absent("event.present", name, path, media, place_of=place_of)
-
-
-def _one_vendor(ledger: Ledger) -> bool:
-    return ledger.same_dialect or {ledger.source_dialect, ledger.target_dialect} == {CHAT, RESPONSES}
 
 
 def inline_documents(ledger: Ledger, source: list[Event], target: list[Event]) -> list[Event]:
@@ -161,7 +157,7 @@ def _inlined(ledger: Ledger, document: Media, said: str) -> Event:
     if not letters or (letters[:24] not in said and letters[-24:] not in said):
         return document
     substitute = Text(author=document.author, at=document.at, text=text, traits=dict(document.traits))
-    if document.filename and ledger.source_dialect == ANTHROPIC:
+    if document.filename and ledger.source_traits.filename_is_title:
         substitute.traits["title"] = Setting(document.filename, document.at)
     ledger.stand_in(substitute, document)
     if not ledger.place("media.text"):

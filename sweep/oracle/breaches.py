@@ -6,11 +6,12 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 
 from sweep.conversation import Event, Reply, Request, Setting, Tool, ToolCall, ToolResult, Violation, Where
+from sweep.dialects import DIALECTS
+from sweep.dialects.record import Dialect
 from sweep.dialects.shapes import snake_case
 from sweep.oracle.fields import field_of, field_of_tool
 from sweep.oracle.finding import Finding, Outcome
 from sweep.oracle.ledger import Ledger, json_path
-from sweep.oracle.places import PLACES
 
 _MOST_BLOCKS = 200
 _EVENT_PATH = re.compile(r"events\[\d+\]")
@@ -18,36 +19,44 @@ _UNPAIRED_RULES = ("contract.orphan-result", "contract.unanswered-call")
 _LINK_RULES = (*_UNPAIRED_RULES, "contract.adjacency")
 _RULES_OF_ONE_VALUE = ("contract.tool-name", "contract.call-id")
 _RULES_OF_ONE_KEY = ("contract.shape", "contract.value", "contract.required", "contract.limit")
+
+
+def _keys(field: str, meaning: str) -> dict[str, str]:
+    """The keys under which any dialect holds a field."""
+    places = (dialect.places.table[field] for dialect in DIALECTS.values() if field in dialect.places.table)
+    return {path.rpartition(".")[2]: meaning for place in places for path in place.split(", ")}
+
+
 _REPLY_KEYS = {
-    **dict.fromkeys(
-        ("stop_reason", "finish_reason", "finishReason", "done_reason", "done", "incomplete_details"), "stop"
-    ),
-    **dict.fromkeys(("usage", "usageMetadata", "prompt_eval_count", "eval_count"), "usage"),
+    # Items have a `status` too.
+    **{key: name for key, name in _keys("stop", "stop").items() if key != "status"},
+    **dict.fromkeys(("done", "incomplete_details"), "stop"),
+    **_keys("usage", "usage"),
     "stop_sequence": "stop_sequence",
     "error": "error",
 }
-_CACHE = dict.fromkeys(("cache_control", "prompt_cache_breakpoint"), "cache")
-_SCHEMA_KEYS = ("parameters", "input_schema", "parametersJsonSchema")
+_CACHE = _keys("cache", "cache")
 # By the kind of thing, then by a key on the wire or a rule: the attribute in the neutral form.
 _ATTRIBUTES: dict[type, dict[str, str]] = {
     Tool: {
         "name": "name",
         "description": "description",
         "strict": "strict",
-        **dict.fromkeys(_SCHEMA_KEYS, "schema"),
+        **_keys("tool.schema", "schema"),
         **_CACHE,
     },
     ToolCall: {
         "name": "name",
-        **dict.fromkeys(("id", "call_id", "contract.call-id"), "id"),
-        **dict.fromkeys(("arguments", "input", "args", "contract.arguments"), "arguments"),
+        **_keys("call.id", "id"),
+        "contract.call-id": "id",
+        **_keys("call.arguments", "arguments"),
+        "contract.arguments": "arguments",
         **_CACHE,
     },
     ToolResult: {
-        **dict.fromkeys(
-            ("tool_use_id", "tool_call_id", "call_id", "name", "contract.orphan-result"), "call_id"
-        ),
-        **dict.fromkeys(("content", "output", "response"), "parts"),
+        **_keys("result.call_id", "call_id"),
+        "contract.orphan-result": "call_id",
+        **_keys("result.content", "parts"),
         "is_error": "is_error",
         **_CACHE,
     },
@@ -131,11 +140,11 @@ def _new_violations(ledger: Ledger) -> Iterator[Violation]:
 
 
 @cache
-def _controls_by_place(dialect: str) -> dict[Where, list[str]]:
+def _controls_by_place(dialect: Dialect) -> dict[Where, list[str]]:
     controls: dict[Where, list[str]] = {}
-    for name, places in PLACES.items():
-        if name.startswith("controls.") and name.count(".") == 1 and dialect in places:
-            for place in places[dialect].split(", "):
+    for name, places in dialect.places.table.items():
+        if name.startswith("controls.") and name.count(".") == 1:
+            for place in places.split(", "):
                 controls.setdefault(tuple(place.split(".")), []).append(name)
     return controls
 

@@ -1,7 +1,6 @@
 """The rules about a tool call."""
 
 from sweep.conversation import Request, Setting, ToolCall
-from sweep.dialects.names import CHAT, RESPONSES
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.tools import excuse_for_renaming
 from sweep.oracle.values import is_part_of, same_json
@@ -12,7 +11,7 @@ def compare_call(ledger: Ledger, source: ToolCall, target: ToolCall) -> None:
         _report_name(ledger, source, target)
     if source.freeform != target.freeform:
         _compare_wrapped(ledger, source, target)
-    elif source.malformed and not target.malformed and ledger.target_dialect not in (CHAT, RESPONSES):
+    elif source.malformed and not target.malformed and not ledger.target_traits.arguments_are_text:
         return  # The source's fault: an object has no way to hold half a JSON text.
     elif source.malformed != target.malformed or not same_json(source.arguments, target.arguments):
         arguments = Setting(source.arguments, source.at), Setting(target.arguments, target.at)

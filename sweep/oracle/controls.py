@@ -3,18 +3,15 @@
 from collections.abc import Callable
 
 from sweep.conversation import Json, Request, Setting
-from sweep.dialects.limits import CHAT_STOP_SEQUENCES
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES
+from sweep.oracle.block_traits import compare_breakpoints
 from sweep.oracle.finding import Outcome
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.reasoning import REASONING_CONTROLS, compare_reasoning
 from sweep.oracle.schemas import compare_schemas
 from sweep.oracle.tools import is_narrowed
-from sweep.oracle.traits import compare_breakpoints
 from sweep.oracle.values import same_json
 
 _RULE = "control.value"
-_OPENAI = (CHAT, RESPONSES)
 DEFAULTS: dict[str, Json] = {
     "n": 1,
     "stream": False,
@@ -35,16 +32,10 @@ DEFAULTS: dict[str, Json] = {
     "shift": True,
 }
 """Values that may be written out or left out."""
-# Sampling values that may be left out for these targets, which default to them. Adding one is an invention.
-_SAMPLING_DEFAULTS = {
-    "temperature": (1, (ANTHROPIC, CHAT, RESPONSES, GEMINI)),
-    "top_p": (1, (ANTHROPIC, CHAT, RESPONSES)),
-    "frequency_penalty": (0, (ANTHROPIC, CHAT, RESPONSES, GEMINI, OLLAMA)),
-    "presence_penalty": (0, (ANTHROPIC, CHAT, RESPONSES, GEMINI, OLLAMA)),
-}
+# They may be left out for a target that defaults to them. Adding one is an invention.
+_SAMPLING_DEFAULTS = {"temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
 _ANY_OBJECT = ({"type": "object"}, {"type": "object", "additionalProperties": True})
 _TIER_SPELLINGS = {"standard_only": "standard", "default": "standard", "unspecified": "auto"}
-_TIERS = {ANTHROPIC: ("auto", "standard"), GEMINI: ("auto", "standard", "flex", "priority")}
 
 
 class _Control:
@@ -78,28 +69,31 @@ def compare_controls(ledger: Ledger, source: Request, target: Request) -> None:
 
 
 def _sampling(control: _Control) -> None:
-    default, dialects = _SAMPLING_DEFAULTS[control.key]
+    default = _SAMPLING_DEFAULTS[control.key]
     left_out = control.source and control.target is None and same_json(control.source.value, default)
-    if not (left_out and control.ledger.target_dialect in dialects):
+    if not (left_out and control.key in control.ledger.target_traits.sampling_defaults):
         control.plainly()
 
 
 def _max_tokens(control: _Control) -> None:
-    if control.source or control.ledger.target_dialect != ANTHROPIC:
+    if control.source or not control.ledger.target_traits.requires_max_tokens:
         control.plainly()
 
 
 def _stream(control: _Control) -> None:
     ledger = control.ledger
     one, other = control.source or Setting(False), control.target or Setting(False)
-    if GEMINI not in (ledger.source_dialect, ledger.target_dialect) and one.value != other.value:
+    is_in_path = ledger.source_dialect.endpoint.actions or ledger.target_dialect.endpoint.actions
+    if not is_in_path and one.value != other.value:
         ledger.changed(_RULE, control.name, control.name if control.source else "", one, other)
 
 
 def _store(control: _Control) -> None:
     """A transport option, but a provider that keeps the conversation was not asked to."""
     ledger, source, target = control.ledger, control.source, control.target
-    is_default = source is None and RESPONSES in (ledger.source_dialect, ledger.target_dialect)
+    is_default = source is None and (
+        ledger.source_traits.stores_unasked or ledger.target_traits.stores_unasked
+    )
     if target and target.value and not is_default:
         control.plainly()
 
@@ -110,8 +104,9 @@ def _stop_sequences(control: _Control) -> None:
         control.plainly()
         return
     wanted, kept = set(source.value), set(target.value)
-    if kept < wanted and ledger.target_dialect == CHAT and len(kept) >= CHAT_STOP_SEQUENCES:
-        control.boundary(f"has lost the sequences after the first {CHAT_STOP_SEQUENCES}")
+    most = ledger.target_traits.most_stop_sequences
+    if kept < wanted and most and len(kept) >= most:
+        control.boundary(f"has lost the sequences after the first {most}")
     elif kept < wanted:
         native = ledger.place(control.name)
         ledger.add(
@@ -134,9 +129,9 @@ def _choice(setting: Setting | None, request: Request, renamed: dict[str, str]) 
 
 
 def _has_lost_forced_name(ledger: Ledger, source: Setting, target: Setting) -> bool:
-    """Even where no other tool is offered. Gemini's names are a list of allowed tools, and no order."""
+    """Even where no other tool is offered."""
     forced = source.value["mode"] == "any" and len(source.value.get("names", ())) == 1
-    return forced and "names" not in target.value and ledger.source_dialect != GEMINI
+    return forced and "names" not in target.value and not ledger.source_traits.named_tools_only_allow
 
 
 def _tool_choice(control: _Control) -> None:
@@ -171,7 +166,7 @@ def _tool_choice(control: _Control) -> None:
 def _parallel(control: _Control) -> None:
     choice = control.request.controls.get("tool_choice")
     can_call = control.request.tools and not (choice and choice.value["mode"] == "none")
-    if can_call or control.target or control.ledger.target_dialect != ANTHROPIC:
+    if can_call or control.target or not control.ledger.target_traits.parallel_switch_needs_tools:
         control.plainly()
 
 
@@ -190,7 +185,7 @@ def _output_format(control: _Control) -> None:
         ledger.absent(_RULE, control.name, control.name, source)
     else:
         strict = control.translation.controls.get("output_strict")
-        closed = ledger.target_dialect == ANTHROPIC or bool(strict and strict.value)
+        closed = ledger.target_traits.closes_output_schema or bool(strict and strict.value)
         schemas = (_schema_in(setting) for setting in (source, target))
         compare_schemas(ledger, control.name, f"{control.name}.schema", *schemas, closed=closed)
 
@@ -201,15 +196,15 @@ def _schema_in(setting: Setting) -> Setting:
 
 
 def _format_attribute(control: _Control) -> None:
-    """Only OpenAI names a format and can leave it unenforced. The others always enforce a schema."""
+    """A dialect that does not name its formats always enforces a schema."""
     ledger = control.ledger
     formats = [request.controls.get("output_format") for request in (control.request, control.translation)]
     if not all(output and output.value["type"] == "schema" for output in formats):
         return
     if control.key == "output_description":
         control.plainly()
-    elif ledger.target_dialect in _OPENAI:
-        could_be_loose = control.key == "output_strict" and ledger.source_dialect in _OPENAI
+    elif ledger.target_traits.names_output_format:
+        could_be_loose = control.key == "output_strict" and ledger.source_traits.names_output_format
         if control.source or could_be_loose:
             control.plainly()
 
@@ -223,7 +218,7 @@ def _service_tier(control: _Control) -> None:
     )
     if one == other:
         return
-    if one not in _TIERS.get(control.ledger.target_dialect, (one,)):
+    if one not in (control.ledger.target_traits.service_tiers or (one,)):
         control.boundary("is a tier that the target lacks")
     else:
         control.plainly()

@@ -3,10 +3,10 @@
 import re
 
 from sweep.conversation import Reply, Setting
+from sweep.dialects.keys import KEY_FIELDS
 from sweep.oracle.ledger import Ledger
 
 _KEY = re.compile(r"\b(?:sk-[A-Za-z0-9_-]{16,}|AIza[A-Za-z0-9_-]{30,})")
-_KEY_FIELDS = frozenset({"api_key", "apikey", "x-api-key", "x-goog-api-key", "authorization"})
 _HIDDEN = "(a credential)"
 
 
@@ -16,7 +16,7 @@ def without_keys(message: str) -> list[str]:
 
 
 def is_key_field(setting: Setting) -> bool:
-    return str(setting.at[-1]).lower() in _KEY_FIELDS if setting.at else False
+    return str(setting.at[-1]).lower() in KEY_FIELDS if setting.at else False
 
 
 def report_leaks(ledger: Ledger) -> None:

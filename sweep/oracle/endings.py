@@ -1,7 +1,6 @@
 """The rules about how a reply ends: its stop class, its error and its usage."""
 
 from sweep.conversation import Failure, Reasoning, Refusal, Reply, Setting, ToolCall
-from sweep.dialects.names import ANTHROPIC
 from sweep.oracle.credentials import without_keys
 from sweep.oracle.finding import Outcome
 from sweep.oracle.ledger import Ledger
@@ -83,7 +82,7 @@ def _is_explained(ledger: Ledger, source: Reply, target: Reply, classes: set[str
         refusing, filtered = (source, target) if source.stop.value == "end" else (target, source)
         filtered_dialect = ledger.target_dialect if filtered is target else ledger.source_dialect
         return _has(refusing, Refusal) and (
-            filtered_dialect == ANTHROPIC or (filtered is target and not ledger.place("refusal"))
+            filtered_dialect.traits.refusal_is_a_stop or (filtered is target and not ledger.place("refusal"))
         )
     return False
 

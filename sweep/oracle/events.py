@@ -16,21 +16,17 @@ from sweep.conversation import (
 )
 from sweep.dialects.jsontext import dump
 from sweep.dialects.links import link_results
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, OLLAMA
 from sweep.oracle.alignment import Side, align, is_malformed
 from sweep.oracle.arrangement import Arrangement
+from sweep.oracle.block_traits import compare_traits
 from sweep.oracle.blocks import compare_block, inline_documents, report_missing, report_text_state
 from sweep.oracle.calls import compare_call
 from sweep.oracle.fields import field_of
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.matches import Alignment, Match
+from sweep.oracle.passages import SPOKEN, letters_of
 from sweep.oracle.results import ResultRules
-from sweep.oracle.runs import SPOKEN, letters_of
 from sweep.oracle.signatures import compare_signatures
-from sweep.oracle.traits import compare_traits
-
-_ONE_TEXT_FIELD = (CHAT, OLLAMA)
-_LINKED_BY_ORDER = (GEMINI, OLLAMA)
 
 
 def compare_events(ledger: Ledger, source: list[Event], target: list[Event]) -> None:
@@ -56,8 +52,8 @@ def _is_empty(event: Event) -> bool:
 class _EventRules:
     def __init__(self, ledger: Ledger, source: list[Event], target: list[Event]) -> None:
         self.ledger, self.source, self.target = ledger, source, target
-        self.source_links = link_results(source, by_order=ledger.source_dialect in _LINKED_BY_ORDER)
-        self.target_links = link_results(target, by_order=ledger.target_dialect in _LINKED_BY_ORDER)
+        self.source_links = link_results(source, by_order=ledger.source_traits.links_by_order)
+        self.target_links = link_results(target, by_order=ledger.target_traits.links_by_order)
         self.leading = next(
             (index for index, event in enumerate(source) if event.author != "system"), len(source)
         )
@@ -67,9 +63,9 @@ class _EventRules:
         arrangement = Arrangement([event for event in events if not _is_empty(event)])
         if len(events) > 1:
             arrangement.results_by_call(links)
-            if self.ledger.target_dialect in _ONE_TEXT_FIELD:
+            if self.ledger.target_traits.one_text_field:
                 arrangement.one_field_a_kind()
-            if OLLAMA in (self.ledger.source_dialect, self.ledger.target_dialect):
+            if self.ledger.source_traits.media_after_text or self.ledger.target_traits.media_after_text:
                 arrangement.media_last()
         return arrangement
 
@@ -134,9 +130,9 @@ class _EventRules:
         elif type(target) is Refusal:
             if not _is_filtered(ledger.source):
                 ledger.add("altered", "refusal.marked", name, "is marked as a refusal", path, source, target)
-        elif ledger.target_dialect == ANTHROPIC and not isinstance(ledger.target, Reply):
+        elif ledger.target_traits.refusal_is_a_stop and not isinstance(ledger.target, Reply):
             ledger.boundary("refusal.marked", name, "has become plain text", path, source, target)
-        elif not (ledger.target_dialect == ANTHROPIC and _is_filtered(ledger.target)):
+        elif not (ledger.target_traits.refusal_is_a_stop and _is_filtered(ledger.target)):
             ledger.degraded("refusal.marked", name, "has become plain text", path, source, target)
 
     def _order(self, matches: list[Match], was_late: set[int], is_late: set[int]) -> None:

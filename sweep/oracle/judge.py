@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Literal, TypeAlias
 
 from sweep.conversation import Event, Failure, Json, Refusal, Reply, Request, Setting, Text
-from sweep.dialects.names import GEMINI
-from sweep.dialects.readers import reader_for
+from sweep.dialects import dialect_named
+from sweep.dialects.record import Dialect
 from sweep.oracle.breaches import report_breaches
 from sweep.oracle.controls import compare_controls
 from sweep.oracle.credentials import report_leaks
@@ -49,7 +49,7 @@ def _judge(
     target_body: Json,
     target_model: str,
 ) -> Judgement:
-    source, target = reader_for(source_dialect), reader_for(target_dialect)
+    source, target = dialect_named(source_dialect).reader, dialect_named(target_dialect).reader
     if kind == "request":
         requests = source.request(source_body), target.request(target_body)
         return compare_requests(*requests, source_dialect, target_dialect, target_model=target_model)
@@ -65,7 +65,9 @@ def _judge(
 def compare_requests(
     source: Request, target: Request, source_dialect: str, target_dialect: str, *, target_model: str = ""
 ) -> Judgement:
-    ledger = Ledger(source, target, source_dialect, target_dialect, target_model)
+    ledger = Ledger(
+        source, target, dialect_named(source_dialect), dialect_named(target_dialect), target_model
+    )
     compare_tools(ledger, source, target)
     compare_events(ledger, source.events, target.events)
     compare_controls(ledger, source, target)
@@ -80,12 +82,11 @@ def compare_replies(
     A missing ending is one fault. `itemized` also lists what went with it, for a caller that takes silence
     about a field to mean that it arrived.
     """
-    ledger = _compare_choices(source, target, source_dialect, target_dialect)
+    dialects = dialect_named(source_dialect), dialect_named(target_dialect)
+    ledger = _compare_choices(source, target, *dialects)
     if source.arrival and ledger.findings:
         # A relay that keeps the order of the chunks is as faithful as one that keeps the assembled order.
-        as_arrived = _compare_choices(
-            replace(source, events=source.arrival), target, source_dialect, target_dialect
-        )
+        as_arrived = _compare_choices(replace(source, events=source.arrival), target, *dialects)
         ledger = min(ledger, as_arrived, key=lambda candidate: len(candidate.findings))
     compare_errors(ledger, source, target)
     compare_usage(ledger, source, target)
@@ -106,7 +107,9 @@ def _conclude(ledger: Ledger) -> Judgement:
     return Judgement(ledger.findings, list_unread(ledger) if has_unread else [])
 
 
-def _compare_choices(source: Reply, target: Reply, source_dialect: str, target_dialect: str) -> Ledger:
+def _compare_choices(
+    source: Reply, target: Reply, source_dialect: Dialect, target_dialect: Dialect
+) -> Ledger:
     if "stop_details" in source.extras or "stop_details" in target.extras:
         source, target = _with_explanation(source, target), _with_explanation(target, source)
     ledger = Ledger(source, target, source_dialect, target_dialect)
@@ -128,10 +131,10 @@ def _is_event(error: Failure) -> bool:
 
 
 def _report_explanation(ledger: Ledger, details: Setting) -> None:
-    """Gemini has messages of its own about an ending, which an explanation may pass on."""
+    """A source may have messages of its own about an ending, which an explanation may pass on."""
     explanation = details.value.get("explanation")
     said = "".join(event.text for event in ledger.source.events if isinstance(event, Text | Refusal))
-    if type(explanation) is str and explanation not in said and ledger.source_dialect != GEMINI:
+    if type(explanation) is str and explanation not in said and not ledger.source_traits.explains_endings:
         ledger.invented("event.invented", "refusal", Setting(explanation, (*details.at, "explanation")))
 
 

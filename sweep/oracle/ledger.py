@@ -22,9 +22,10 @@ from sweep.conversation import (
     Where,
 )
 from sweep.dialects.jsontext import dump
+from sweep.dialects.record import Dialect
+from sweep.dialects.traits import Traits
 from sweep.oracle.fields import noun_of
 from sweep.oracle.finding import Finding, Outcome
-from sweep.oracle.places import native_place
 from sweep.oracle.values import same_json
 
 Placed: TypeAlias = Event | Tool | Setting | Failure
@@ -69,8 +70,8 @@ def shown(thing: Placed | None) -> Json:
 class Ledger:
     source: Request | Reply
     target: Request | Reply
-    source_dialect: str
-    target_dialect: str
+    source_dialect: Dialect
+    target_dialect: Dialect
     model: str = ""
     findings: list[Finding] = field(default_factory=list)
     counterparts: dict[int, Event | Tool] = field(default_factory=dict)
@@ -84,10 +85,22 @@ class Ledger:
 
     @property
     def same_dialect(self) -> bool:
-        return self.source_dialect == self.target_dialect
+        return self.source_dialect is self.target_dialect
+
+    @property
+    def same_vendor(self) -> bool:
+        return self.source_dialect.vendor == self.target_dialect.vendor
+
+    @property
+    def source_traits(self) -> Traits:
+        return self.source_dialect.traits
+
+    @property
+    def target_traits(self) -> Traits:
+        return self.target_dialect.traits
 
     def place(self, name: str) -> str | None:
-        return native_place(name, self.target_dialect, self.model)
+        return self.target_dialect.place(name, self.model)
 
     def path(self, thing: Event | Tool) -> str:
         if not self._paths:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sweep.conversation import Json
-from sweep.dialects.names import WIRE_DIALECTS
+from sweep.dialects import WIRE_DIALECTS
 from sweep.errors import InputError
 from sweep.oracle.finding import Judgement
 from sweep.oracle.judge import KINDS, judge

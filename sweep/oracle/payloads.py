@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 
 from sweep.conversation import Json
+from sweep.dialects import DIALECTS
 from sweep.dialects.detect import detect_json, detect_stream
 from sweep.dialects.jsontext import BROKEN, dump, parse, parse_or_raise
-from sweep.dialects.names import OLLAMA
+from sweep.dialects.record import Framing
 from sweep.errors import InputError
 
 MOST_MEGABYTES = 64
@@ -86,7 +87,8 @@ def payload_from_text(text: str, name: str, kind: str | None = None) -> Payload:
         raise InputError(f"{name}: is empty; give a request, a reply or a stream")
     body = parse_within_limits(text, name)
     if kind is None and type(body) is list and (dialects := detect_stream(text)):
-        lines = "".join(f"{dump(line)}\n" for line in body) if dialects == [OLLAMA] else text
+        is_lines = DIALECTS[dialects[0]].endpoint.framing is Framing.LINES
+        lines = "".join(f"{dump(line)}\n" for line in body) if is_lines else text
         return Payload(name, lines, "stream", dialects)
     detected, dialects = detect_json(body) or (None, [])
     return Payload(name, body, kind or detected, dialects)

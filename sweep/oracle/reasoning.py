@@ -1,7 +1,7 @@
 """The controls of reasoning: a switch, a level and a budget. One may stand for another."""
 
 from sweep.conversation import Setting
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES
+from sweep.dialects.traits import EFFORT_LEVELS
 from sweep.oracle.ledger import Ledger
 
 _RULE = "control.reasoning"
@@ -12,11 +12,6 @@ _MODE, _EFFORT, _BUDGET, _DISPLAY = (
     "reasoning_display",
 )
 REASONING_CONTROLS = frozenset({_MODE, _EFFORT, _BUDGET, _DISPLAY})
-
-_LADDER = ("minimal", "low", "medium", "high", "xhigh", "max")
-_LEVELS = {ANTHROPIC: _LADDER[1:], GEMINI: _LADDER[:5], OLLAMA: _LADDER[1:4]}
-_THINKS_UNASKED = (GEMINI, OLLAMA)
-_HAS_NO_SWITCH = (CHAT, RESPONSES)
 
 
 def compare_reasoning(ledger: Ledger, source: dict[str, Setting], target: dict[str, Setting]) -> None:
@@ -50,8 +45,7 @@ def _is_off(controls: dict[str, Setting]) -> bool:
 
 def _report_unasked(ledger: Ledger, given: dict[str, Setting], *, shown: bool) -> None:
     for key, setting in given.items():
-        # Anthropic thinks only when asked, and Gemini decides for itself unless it is told.
-        is_default = (ledger.target_dialect, setting.value) in ((ANTHROPIC, "off"), (GEMINI, "adaptive"))
+        is_default = key == _MODE and setting.value == ledger.target_traits.default_reasoning_mode
         if not is_default and not (shown and key == _MODE and setting.value != "off"):
             ledger.invented(_RULE, _name(key), setting)
             return
@@ -59,17 +53,16 @@ def _report_unasked(ledger: Ledger, given: dict[str, Setting], *, shown: bool) -
 
 def _compare_off(ledger: Ledger, asked: dict[str, Setting], given: dict[str, Setting]) -> None:
     name, off = _name(_MODE), asked[_MODE]
-    if _EFFORT in asked and (not _is_off(given) or ledger.target_dialect == ANTHROPIC):
-        # Anthropic's effort also steers an answer that has no thinking.
+    if _EFFORT in asked and (not _is_off(given) or ledger.target_traits.effort_is_apart_from_reasoning):
         _compare_amounts(ledger, {_EFFORT: asked[_EFFORT]}, given)
         given = {key: setting for key, setting in given.items() if key != _EFFORT}
     if _is_off(given):
         ledger.setting(_RULE, name, name, off, given[_MODE])
     elif given:
         ledger.add("altered", _RULE, name, "has turned reasoning on", name, off, next(iter(given.values())))
-    elif ledger.target_dialect in _THINKS_UNASKED or ANTHROPIC not in (
-        ledger.source_dialect,
-        ledger.target_dialect,
+    elif ledger.target_traits.reasons_unasked or "off" not in (
+        ledger.source_traits.default_reasoning_mode,
+        ledger.target_traits.default_reasoning_mode,
     ):
         ledger.absent(_RULE, name, name, off)
 
@@ -78,8 +71,7 @@ def _compare_amounts(ledger: Ledger, asked: dict[str, Setting], given: dict[str,
     for key, other_key in ((_BUDGET, _EFFORT), (_EFFORT, _BUDGET)):
         name, source, target = _name(key), asked.get(key), given.get(key)
         if source is None:
-            # Anthropic's switch needs a budget.
-            required = ledger.target_dialect == ANTHROPIC and key == _BUDGET
+            required = ledger.target_traits.reasoning_needs_budget and key == _BUDGET
             if target and other_key in asked and other_key in given and not required:
                 ledger.invented(_RULE, name, target)
         elif target is not None:
@@ -101,14 +93,14 @@ def _compare_amount(
     ledger: Ledger, key: str, source: Setting, target: Setting, given: dict[str, Setting]
 ) -> None:
     name = _name(key)
-    levels = _LEVELS.get(ledger.target_dialect, _LADDER)
+    levels = ledger.target_traits.effort_levels
     if (
         key == _EFFORT
         and source.value != target.value
-        and source.value in _LADDER
+        and source.value in EFFORT_LEVELS
         and source.value not in levels
     ):
-        nearest = levels[0] if source.value == _LADDER[0] else levels[-1]
+        nearest = levels[0] if source.value == EFFORT_LEVELS[0] else levels[-1]
         if target.value == nearest or (nearest == "xhigh" and target.value == "high"):
             ledger.boundary(_RULE, name, "is a level that the target lacks", name, source, target)
             return
@@ -131,13 +123,12 @@ def _compare_mode(ledger: Ledger, asked: dict[str, Setting], given: dict[str, Se
     elif target is not None and source.foreign and ledger.same_dialect:
         ledger.setting(_RULE, name, name, source, target)
     elif _EFFORT in asked:
-        # Everywhere else, a level turns reasoning on.
-        if ledger.target_dialect == ANTHROPIC and _BUDGET not in given:
+        if ledger.target_traits.effort_is_apart_from_reasoning and _BUDGET not in given:
             ledger.absent(_RULE, name, name, source)
     elif substitute := next((setting for setting in given.values() if not setting.foreign), None):
         report = ledger.degraded if ledger.same_dialect else ledger.boundary
         report(_RULE, name, "has become an amount of reasoning", name, source, substitute)
-    elif ledger.target_dialect in _HAS_NO_SWITCH:
+    elif ledger.target_traits.only_effort_starts_reasoning:
         ledger.boundary(_RULE, name, "is absent", name, source, target)
     else:
         ledger.absent(_RULE, name, name, source)
@@ -152,14 +143,14 @@ def _compare_display(
         if target and not asked and not given:
             ledger.invented(_RULE, name, target)
     elif ledger.same_dialect:
-        if given or not asked or ledger.target_dialect != ANTHROPIC:
+        if given or not asked or not ledger.target_traits.display_needs_reasoning:
             ledger.setting(_RULE, name, name, source, target)
     elif target is not None:
         if (source.value == "omitted") != (target.value == "omitted"):
             ledger.changed(_RULE, name, name, source, target)
-    elif given and ledger.target_dialect in (ANTHROPIC, OLLAMA):
-        return  # These show their reasoning unasked.
-    elif not asked and ledger.target_dialect == ANTHROPIC:
+    elif given and ledger.target_traits.shows_reasoning_unasked:
+        return
+    elif not asked and ledger.target_traits.display_needs_reasoning:
         ledger.boundary(
             _RULE, name, "is absent, since the target takes it only with thinking on", name, source
         )

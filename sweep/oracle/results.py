@@ -6,7 +6,6 @@ from collections.abc import Hashable
 
 from sweep.conversation import Event, Json, Media, Setting, Text, ToolCall, ToolResult
 from sweep.dialects.jsontext import BROKEN, dump, parse
-from sweep.dialects.names import GEMINI, OLLAMA
 from sweep.oracle.alignment import Side, align, is_malformed
 from sweep.oracle.blocks import (
     compare_block,
@@ -18,7 +17,7 @@ from sweep.oracle.blocks import (
 from sweep.oracle.fields import field_of
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.matches import Match
-from sweep.oracle.runs import letters_of
+from sweep.oracle.passages import letters_of
 from sweep.oracle.values import same_json, same_json_text
 
 _ERROR_WORD = re.compile(r"error|fail", re.IGNORECASE)
@@ -67,7 +66,11 @@ class ResultRules:
             self._mislinked(source, target, "ties the result to another call")
         elif target.name and target.name != other.name and (source.name or call.name) == call.name:
             self._mislinked(source, target, "names another tool than its call does")
-        elif ledger.target_dialect == OLLAMA and not target.name and (source.name or not ledger.same_dialect):
+        elif (
+            ledger.target_traits.results_need_name
+            and not target.name
+            and (source.name or not ledger.same_dialect)
+        ):
             link = Setting(source.call_id or source.name, source.at)
             ledger.absent("result.link", "result.call_id", f"{ledger.path(source)}.call_id", link)
 
@@ -142,7 +145,9 @@ class ResultRules:
         sides = []
         for parts in (inline_documents(ledger, source.parts, target.parts), target.parts):
             kept = [part for part in parts if type(part) is not Text or (part.text and not skip_text)]
-            if len(kept) > 1 and {ledger.source_dialect, ledger.target_dialect} & {GEMINI, OLLAMA}:
+            if len(kept) > 1 and (
+                ledger.source_traits.result_media_after_text or ledger.target_traits.result_media_after_text
+            ):
                 kept.sort(key=lambda part: type(part) is not Text)
             sides.append(Side(kept, _identity))
         alignment = align(*sides)

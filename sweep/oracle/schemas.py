@@ -6,8 +6,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from sweep.conversation import Json, Setting, Where
-from sweep.dialects.names import GEMINI
-from sweep.dialects.schemas import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES
+from sweep.dialects.reading import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.values import same_json, same_members, spelled_alike
 
@@ -60,7 +59,7 @@ def compare_schemas(
         elif difference.target is not _ABSENT:
             what = f"has changed at {inner.lstrip('.')}" if inner else "has changed"
             ledger.add("altered", "schema.keyword", name, what, path + inner, one, other)
-        elif difference.at[-1:] == ("propertyOrdering",) and ledger.target_dialect != GEMINI:
+        elif difference.at[-1:] == ("propertyOrdering",) and not ledger.target_traits.orders_properties:
             ledger.boundary(
                 "schema.keyword", name, "has lost Gemini's order of properties", path + inner, one
             )

@@ -6,15 +6,12 @@ from itertools import groupby, islice
 
 from sweep.conversation import Event, Reasoning, Reply, Setting, ToolCall
 from sweep.dialects.jsontext import dump
-from sweep.dialects.names import ANTHROPIC, GEMINI
 from sweep.dialects.reading import decode_base64
 from sweep.oracle.ledger import Ledger
 
 _RULE = "reasoning.signature"
 _WINDOW = 8
 _SHORTEST = 8  # A shorter text may stand in an id by chance.
-# By the extension of Chat that carries a signature: the dialect of the vendor that made it.
-_SIGNERS = {"thinking_blocks": ANTHROPIC, "extra_content": GEMINI}
 
 
 @dataclass(slots=True, eq=False)
@@ -96,7 +93,7 @@ def _path(ledger: Ledger, signature: _Signature) -> str:
 
 def _is_for_its_vendor(ledger: Ledger, signature: _Signature) -> bool:
     if signature.setting.foreign:
-        return any(_SIGNERS.get(str(step)) == ledger.target_dialect for step in signature.setting.at)
+        return ledger.target_traits.signature_extension in signature.setting.at
     return ledger.same_dialect
 
 
@@ -113,7 +110,9 @@ def _compare_kept(ledger: Ledger, source: _Signature, target: _Signature) -> Non
     if target.setting.foreign and not source.setting.foreign:
         _report_absent(ledger, source, target.setting)
     elif ledger.same_dialect and not source.setting.foreign:
-        respelled = ledger.target_dialect != GEMINI and source.setting.value != target.setting.value
+        respelled = (
+            not ledger.target_traits.signature_is_bytes and source.setting.value != target.setting.value
+        )
         if respelled or source.redacted != target.redacted:
             ledger.changed(_RULE, source.field, _path(ledger, source), source.setting, target.setting)
 
@@ -131,9 +130,10 @@ def _report_move(
         signed = ledger.counterparts.get(id(target.holder))
         if signed is source.holder or source.setting.foreign or target.setting.foreign:
             continue
-        # Texts may be merged or cut anew with their signatures, but not calls or Anthropic's thinking blocks.
+        # Texts may be merged or cut anew with their signatures, but not calls or a text that is signed.
         strayed = signed is not None and (
-            ledger.target_dialect == ANTHROPIC or stretches.get(id(signed)) != stretches[id(source.holder)]
+            ledger.target_traits.signs_reasoning_text
+            or stretches.get(id(signed)) != stretches[id(source.holder)]
         )
         if overtaken or strayed or ToolCall in (type(source.holder), type(target.holder)):
             path, settings = _path(ledger, source), (source.setting, target.setting)
@@ -158,7 +158,7 @@ def _find_envelope(ledger: Ledger, signature: _Signature, new: deque[_Signature]
 
 def _is_envelope(ledger: Ledger, original: str, other: str) -> bool:
     """A gateway may hand a client the signature in an envelope, and unwrap it on the next turn."""
-    if ledger.target_dialect == GEMINI and decode_base64(other) == original.encode(errors="replace"):
+    if ledger.target_traits.signature_is_bytes and decode_base64(other) == original.encode(errors="replace"):
         return True
     inner, outer = (original, other) if isinstance(ledger.source, Reply) else (other, original)
     encoded = decode_base64(outer.rpartition(":")[2]) or b""

@@ -1,4 +1,4 @@
-"""Finds the source's texts within the target's runs, where merges, moves and faults hide them."""
+"""Finds the source's texts within the target's passages, where merges, moves and faults hide them."""
 
 import base64
 import re
@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 
 from sweep.conversation import Event, Media, Text, ToolCall, ToolResult
 from sweep.oracle.matches import Match, State
-from sweep.oracle.runs import Run, Spoken, letters_of, same_spacing
+from sweep.oracle.passages import Passage, Spoken, letters_of, same_spacing
 from sweep.oracle.sequences import shared_start
 
 _WINDOW = 6
-"""How many runs of a gap are searched for one text."""
+"""How many passages of a gap are searched for one text."""
 _FEW = 32
-"""Up to this many leftover runs, all of them are searched."""
+"""Up to this many leftover passages, all of them are searched."""
 _REACH = 20_000
 """How far into a stretch of text a dump is looked for."""
 _DUMPED_BLOCK = re.compile(r"""["'](text|content|type)["']:""")
 
 
-def matches_of_equal_runs(source: Run, target: Run) -> list[Match]:
+def matches_of_equal_passages(source: Passage, target: Passage) -> list[Match]:
     texts = [block.text for block in source.blocks]
     others = [block.text for block in target.blocks]
     if texts == others:
@@ -44,7 +44,7 @@ def _joins(pieces: list[str], whole: str) -> bool:
 
 @dataclass(slots=True)
 class _Block:
-    run: Run
+    passage: Passage
     number: int
     event: Spoken
     letters: str
@@ -52,17 +52,17 @@ class _Block:
 
 
 class TextMatcher:
-    def __init__(self, sources: list[Run], targets: list[Run]) -> None:
+    def __init__(self, sources: list[Passage], targets: list[Passage]) -> None:
         self.blocks = [
-            _Block(run, number, block, run.letters[slice(*run.span(number))])
-            for run in sources
-            for number, block in enumerate(run.blocks)
+            _Block(passage, number, block, passage.letters[slice(*passage.span(number))])
+            for passage in sources
+            for number, block in enumerate(passage.blocks)
         ]
         self.targets = targets
         self.matches: list[Match] = []
-        self.by_gap: defaultdict[int, list[Run]] = defaultdict(list)
-        for run in targets:
-            self.by_gap[run.gap].append(run)
+        self.by_gap: defaultdict[int, list[Passage]] = defaultdict(list)
+        for passage in targets:
+            self.by_gap[passage.gap].append(passage)
         self.reached: defaultdict[int, int] = defaultdict(int)
         self.holders: defaultdict[int, list[tuple[Match, int]]] = defaultdict(list)
         self.explained: set[int] = set()
@@ -71,98 +71,102 @@ class TextMatcher:
     def _pending(self) -> list[_Block]:
         return [block for block in self.blocks if not block.matched and block.letters]
 
-    def _nearby(self, gap: int) -> list[Run]:
-        runs = self.by_gap[gap]
-        start = 0 if len(runs) <= _WINDOW else self.reached[gap]
-        return runs[start : start + _WINDOW]
+    def _nearby(self, gap: int) -> list[Passage]:
+        passages = self.by_gap[gap]
+        start = 0 if len(passages) <= _WINDOW else self.reached[gap]
+        return passages[start : start + _WINDOW]
 
-    def _anywhere(self) -> list[Run]:
-        """The first run is where a hoisted text goes."""
+    def _anywhere(self) -> list[Passage]:
+        """The first passage is where a hoisted text goes."""
         return self.targets if len(self.targets) <= _FEW else self.targets[:1]
 
-    def _record(self, event: Event, run: Run, start: int, end: int, state: State) -> None:
-        run.take(start, end)
-        match = Match(event, run.blocks_in(start, end), (run.index, start), state)
+    def _record(self, event: Event, passage: Passage, start: int, end: int, state: State) -> None:
+        passage.take(start, end)
+        match = Match(event, passage.blocks_in(start, end), (passage.index, start), state)
         self.matches.append(match)
-        self.holders[run.index].append((match, end))
-        if len(self.by_gap[run.gap]) > _WINDOW and run in (nearby := self._nearby(run.gap)):
-            self.reached[run.gap] += nearby.index(run)
+        self.holders[passage.index].append((match, end))
+        if len(self.by_gap[passage.gap]) > _WINDOW and passage in (nearby := self._nearby(passage.gap)):
+            self.reached[passage.gap] += nearby.index(passage)
 
-    def _found(self, block: _Block, run: Run, start: int) -> None:
+    def _found(self, block: _Block, passage: Passage, start: int) -> None:
         block.matched = True
-        state: State = "same" if same_spacing(block.run, block.number, run, start) else "respaced"
-        self._record(block.event, run, start, start + len(block.letters), state)
+        state: State = "same" if same_spacing(block.passage, block.number, passage, start) else "respaced"
+        self._record(block.event, passage, start, start + len(block.letters), state)
 
     def match_intact(self) -> None:
-        """Texts whose letters are all there: next in a run, as a run elsewhere, or inside a run."""
+        """Texts whose letters are all there: next in a passage, as one elsewhere, or inside one."""
         if not self.targets:
             return
         for block in self._pending():
-            self._match_next(block, self._nearby(block.run.gap))
-        whole: defaultdict[str, deque[Run]] = defaultdict(deque)
-        for run in self.targets:
-            if run.is_free(0, len(run.letters)):
-                whole[run.letters].append(run)
+            self._match_next(block, self._nearby(block.passage.gap))
+        whole: defaultdict[str, deque[Passage]] = defaultdict(deque)
+        for passage in self.targets:
+            if passage.is_free(0, len(passage.letters)):
+                whole[passage.letters].append(passage)
         for block in self._pending():
             queue = whole[block.letters]
             while queue and not block.matched:
-                if (run := queue.popleft()).is_free(0, len(run.letters)):
-                    self._found(block, run, 0)
+                if (passage := queue.popleft()).is_free(0, len(passage.letters)):
+                    self._found(block, passage, 0)
         for block in self._pending():
             self._match_next(block, self._anywhere())
         self.reached.clear()
         for block in self._pending():
-            runs = self._nearby(block.run.gap) + self._anywhere()
-            for run in sorted(dict.fromkeys(runs), key=lambda run: run.voice != block.run.voice):
-                if (start := run.find(block.letters)) >= 0:
-                    self._found(block, run, start)
+            passages = self._nearby(block.passage.gap) + self._anywhere()
+            for passage in sorted(
+                dict.fromkeys(passages), key=lambda passage: passage.voice != block.passage.voice
+            ):
+                if (start := passage.find(block.letters)) >= 0:
+                    self._found(block, passage, start)
                     break
 
-    def _match_next(self, block: _Block, runs: list[Run]) -> None:
+    def _match_next(self, block: _Block, passages: list[Passage]) -> None:
         # Reasoning that was left out must not claim the first words of an answer.
-        runs = [run for run in runs if type(run.blocks[0]) is type(block.event)]
-        for run in sorted(runs, key=lambda run: run.voice != block.run.voice):
-            start, end = run.cursor, run.cursor + len(block.letters)
-            if run.letters.startswith(block.letters, start) and run.is_free(start, end):
-                self._found(block, run, start)
+        passages = [passage for passage in passages if type(passage.blocks[0]) is type(block.event)]
+        for passage in sorted(passages, key=lambda passage: passage.voice != block.passage.voice):
+            start, end = passage.cursor, passage.cursor + len(block.letters)
+            if passage.letters.startswith(block.letters, start) and passage.is_free(start, end):
+                self._found(block, passage, start)
                 return
 
     def match_dump(self, event: Event, gap: int) -> bool:
         """Whether an event that is no text has been written out in one."""
         traces = _traces(event) if self.targets else []
-        for run in dict.fromkeys(self._nearby(gap) + self._anywhere()) if traces else ():
-            if run.index in self.explained:
+        for passage in dict.fromkeys(self._nearby(gap) + self._anywhere()) if traces else ():
+            if passage.index in self.explained:
                 # One dump may hold many events.
-                start = max((run.letters.find(trace, 0, _REACH) for trace in traces), default=-1)
+                start = max((passage.letters.find(trace, 0, _REACH) for trace in traces), default=-1)
                 spans = [(start, start)] if start >= 0 else []
             else:
                 spans = [
                     span
-                    for span in self._free(run)
-                    if any(run.letters.find(trace, *span) >= 0 for trace in traces)
+                    for span in self._free(passage)
+                    if any(passage.letters.find(trace, *span) >= 0 for trace in traces)
                 ]
             if spans:
-                self._record(event, run, *spans[0], "dumped")
-                self.explained.add(run.index)
+                self._record(event, passage, *spans[0], "dumped")
+                self.explained.add(passage.index)
                 return True
         return False
 
-    def _free(self, run: Run) -> list[tuple[int, int]]:
-        """Until a dump is found in it, a run's free stretches stay as they are."""
-        if run.index not in self.free:
-            self.free[run.index] = [
-                (start, min(end, start + _REACH)) for start, end in run.free_spans()[:_FEW]
+    def _free(self, passage: Passage) -> list[tuple[int, int]]:
+        """Until a dump is found in it, a passage's free stretches stay as they are."""
+        if passage.index not in self.free:
+            self.free[passage.index] = [
+                (start, min(end, start + _REACH)) for start, end in passage.free_spans()[:_FEW]
             ]
-        return self.free[run.index]
+        return self.free[passage.index]
 
     def match_changed(self) -> None:
         """Pair the texts that are left with the free stretches of their voice in their gap."""
-        spans: defaultdict[object, deque[tuple[Run, int, int]]] = defaultdict(deque)
-        for run in self.targets:
-            spans[run.gap, run.voice] += [(run, start, end) for start, end in run.free_spans()]
+        spans: defaultdict[object, deque[tuple[Passage, int, int]]] = defaultdict(deque)
+        for passage in self.targets:
+            spans[passage.gap, passage.voice] += [
+                (passage, start, end) for start, end in passage.free_spans()
+            ]
         blocks: defaultdict[object, deque[_Block]] = defaultdict(deque)
         for block in self._pending():
-            blocks[block.run.gap, block.run.voice].append(block)
+            blocks[block.passage.gap, block.passage.voice].append(block)
         for key, waiting in blocks.items():
             free = spans[key]
             while waiting and free:
@@ -182,35 +186,37 @@ class TextMatcher:
     def unmatched(self) -> list[tuple[Spoken, int]]:
         """With their gaps. Whitespace between two blocks is a joint, and cannot go missing."""
         lost = [
-            block for block in self.blocks if not block.matched and (block.letters or not block.run.letters)
+            block
+            for block in self.blocks
+            if not block.matched and (block.letters or not block.passage.letters)
         ]
-        return [(block.event, block.run.gap) for block in lost]
+        return [(block.event, block.passage.gap) for block in lost]
 
     def additions(self) -> list[Event]:
         """The words of the target that stand for nothing, unless they only wrap a text that is at fault."""
         added: list[Event] = []
-        for run in self.targets:
-            spans = run.free_spans() if run.letters else [(0, 0)]
-            if spans and run.index not in self.explained and not self._blame_holder(run, spans):
+        for passage in self.targets:
+            spans = passage.free_spans() if passage.letters else [(0, 0)]
+            if spans and passage.index not in self.explained and not self._blame_holder(passage, spans):
                 start, end = spans[0]
-                added.append(replace(run.blocks_in(start, end)[0], text=run.text_in(start, end)))  # type: ignore[call-arg]
+                added.append(replace(passage.blocks_in(start, end)[0], text=passage.text_in(start, end)))  # type: ignore[call-arg]
         return added
 
-    def _blame_holder(self, run: Run, spans: list[tuple[int, int]]) -> bool:
-        holders = self.holders[run.index]
+    def _blame_holder(self, passage: Passage, spans: list[tuple[int, int]]) -> bool:
+        holders = self.holders[passage.index]
         if not holders:
             return False
-        extra = "".join(run.letters[start:end] for start, end in spans)
-        if run.letters[0] in "[{" and _DUMPED_BLOCK.search(extra):
+        extra = "".join(passage.letters[start:end] for start, end in spans)
+        if passage.letters[0] in "[{" and _DUMPED_BLOCK.search(extra):
             holders[0][0].state = "dumped"
             return True
         for match, _ in holders:
             # A demoted system text may be allowed where words around it are not.
-            if type(match.source) is not type(run.blocks[0]) or (
-                match.source.author not in (run.blocks[0].author, "system")
+            if type(match.source) is not type(passage.blocks[0]) or (
+                match.source.author not in (passage.blocks[0].author, "system")
             ):
                 return True
-        edges = {offset for span in spans for offset in span if not run.is_break(offset)}
+        edges = {offset for span in spans for offset in span if not passage.is_break(offset)}
         for match, end in holders:
             if match.position[1] in edges or end in edges:
                 match.state = "changed"
@@ -218,7 +224,7 @@ class TextMatcher:
         return False
 
 
-def _likeness(block: _Block, span: tuple[Run, int, int]) -> int:
+def _likeness(block: _Block, span: tuple[Passage, int, int]) -> int:
     letters = span[0].letters[span[1] : span[2]]
     return shared_start(block.letters, letters) + shared_start(block.letters[::-1], letters[::-1])
 

@@ -5,13 +5,11 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 
 from sweep.conversation import Request, Setting, Tool
-from sweep.dialects.limits import TOOL_NAMES
-from sweep.dialects.names import CHAT, RESPONSES
 from sweep.dialects.shapes import MALFORMED
+from sweep.oracle.block_traits import compare_breakpoints
 from sweep.oracle.fields import field_of_tool
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.schemas import compare_schemas
-from sweep.oracle.traits import compare_breakpoints
 
 _OWN_KINDS = ("function", "freeform")
 
@@ -100,8 +98,7 @@ def _report_missing(ledger: Ledger, tool: Tool) -> None:
 def excuse_for_renaming(ledger: Ledger, name: str, new_name: str, in_namespace: bool) -> str | None:
     if in_namespace and not ledger.place("tool.namespace") and name in new_name:
         return "is prefixed with its namespace"
-    # OpenAI's models take 64 characters in either API, though the types of Responses allow more.
-    pattern = TOOL_NAMES.get(CHAT if ledger.target_dialect == RESPONSES else ledger.target_dialect)
+    pattern = ledger.target_traits.model_tool_name or ledger.target_traits.tool_name
     if pattern and not re.fullmatch(pattern, name) and not ledger.same_dialect:
         return "is shortened or respelled, being one that the target refuses"
     return None

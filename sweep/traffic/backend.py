@@ -10,8 +10,12 @@ import aiohttp
 from yarl import URL
 
 from sweep.datafiles import suggestion
-from sweep.dialects.http import USUAL_PATHS, dialect_of_path, key_headers, required_headers
-from sweep.dialects.names import GEMINI, WIRE_DIALECTS
+from sweep.dialects import (
+    DIALECTS,
+    FEATURE_HEADERS,
+    WIRE_DIALECTS,
+    dialect_of_path,
+)
 from sweep.errors import InputError
 from sweep.scrub import Scrubber
 from sweep.store.bodies import bytes_of
@@ -22,7 +26,6 @@ from sweep.traffic.scrubbing import scrub_body
 
 ANSWER_SECONDS = 120
 _CONNECT_SECONDS = 10
-_SENT_ON = ("anthropic-version", "anthropic-beta", "openai-beta")
 _TRY_LATER = "try again later with --resume"
 _NOT_ABOUT_THE_REQUEST = {
     **dict.fromkeys((301, 302, 303, 307, 308), "give the address that it redirects to"),
@@ -98,12 +101,12 @@ class Backend:
         return BackendDown(self.trouble)
 
     async def _fetch(self, call: Call) -> RealAnswer:
-        headers = required_headers(self.dialect) | {
+        headers = DIALECTS[self.dialect].endpoint.headers() | {
             "accept-encoding": "identity",
             "user-agent": "gateway-sweep",
         }
-        headers |= {name: value for name, value in call.request.headers.items() if name in _SENT_ON}
-        headers |= key_headers(self.dialect, self.key) if self.key else {}
+        headers |= {name: value for name, value in call.request.headers.items() if name in FEATURE_HEADERS}
+        headers |= DIALECTS[self.dialect].endpoint.key_headers(self.key) if self.key else {}
         async with (
             asyncio.timeout(ANSWER_SECONDS),
             open_session() as session,
@@ -123,10 +126,17 @@ class Backend:
 
     def _address(self, call: Call) -> URL:
         """The URL may be an origin, a base that holds the API's version, or the whole endpoint."""
-        path = USUAL_PATHS[self.dialect]
-        if self.dialect == GEMINI:
-            path = "/v1beta/models/" + call.path.partition("?")[0].rpartition("/")[2].replace("%3A", ":")
-            path += "?alt=sse" if "alt=sse" in call.path else ""
+        endpoint = DIALECTS[self.dialect].endpoint
+        path = endpoint.path
+        if "{model}" in path:
+            asked, _, query = call.path.partition("?")
+            steps = path[path.index("{model}") :].count("/") + 1
+            path = path.partition("{model}")[0] + "/".join(asked.split("/")[-steps:]).replace("%3A", ":")
+            path += (
+                f"?{endpoint.framing_query}"
+                if endpoint.framing_query and endpoint.framing_query in query
+                else ""
+            )
         elif dialect_of_path(self.url.path) == self.dialect:
             return self.url
         if re.search(r"/v\d\w*(/|$)", self.url.path):

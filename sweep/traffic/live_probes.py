@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from sweep.conversation import Event, Json, Request, Setting, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import Inexpressible
 from sweep.plan.probe import TOKEN
 
@@ -63,5 +63,5 @@ def live_requests(dialect: str, model: str) -> dict[str, Json]:
             for request in wordings:
                 with suppress(Inexpressible):
                     asked = replace(request, model=model, controls=request.controls | streamed)
-                    bodies.setdefault(feature, writer_for(dialect).request(asked))
+                    bodies.setdefault(feature, DIALECTS[dialect].writer.request(asked))
     return bodies

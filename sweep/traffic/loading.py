@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sweep.conversation import Json
-from sweep.dialects.http import dialect_of_path, wants_stream
+from sweep.dialects import (
+    DIALECTS,
+    FEATURE_HEADERS,
+    RECORDED_DIALECTS,
+    dialect_of_path,
+)
 from sweep.dialects.jsontext import parse
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, OLLAMA, RESPONSES, WIRE_DIALECTS
-from sweep.dialects.readers import reader_for
 from sweep.errors import InputError
 from sweep.scrub import Scrubber, is_secret_field
 from sweep.store.records import Call, Message
@@ -17,10 +20,9 @@ from sweep.traffic.recording import as_recorded, is_recorded
 from sweep.traffic.samples import Sample
 from sweep.traffic.scrubbing import scrub_call
 
-_MEANINGFUL_HEADERS = ("anthropic-beta", "anthropic-version", "openai-beta")
 _ROUTING_FIELDS = ("api_base", "base_url")
 """Some gateways obey these, and would send the request to a real vendor in place of the mock."""
-_CONVERSATION_FIELDS = ("messages", "input", "contents")
+_CONVERSATION_FIELDS = {name: next(iter(DIALECTS[name].marks.request_keys)) for name in RECORDED_DIALECTS}
 
 
 def load_samples(path: Path, warn: Callable[[str], None]) -> list[Sample]:
@@ -65,7 +67,7 @@ def _calls(document: Json) -> list[Call]:
         return [as_recorded(document)]
     if isinstance(document.get("request"), dict):
         return [_har_call(document["request"])]
-    if "body" in document and not any(field in document for field in _CONVERSATION_FIELDS):
+    if "body" in document and not any(field in document for field in _CONVERSATION_FIELDS.values()):
         return _labelled_calls(document)
     return [_call(dialect, "", json.dumps(document)) for dialect in _dialects_of(document)]
 
@@ -87,7 +89,7 @@ def _har_call(request: dict[str, Json]) -> Call:
     if dialect and not body:
         raise ValueError("the HAR holds no body for this request; export it with content")
     return _call(
-        dialect if dialect in WIRE_DIALECTS else "", url, body if isinstance(body, str) else "", headers
+        dialect if dialect in RECORDED_DIALECTS else "", url, body if isinstance(body, str) else "", headers
     )
 
 
@@ -98,26 +100,26 @@ def _labelled_calls(document: dict[str, Json]) -> list[Call]:
         raise ValueError("`body` is not a JSON object")
     path = str(document.get("url") or document.get("path") or "")
     named = document.get("dialect") or dialect_of_path(path)
-    if named and named not in WIRE_DIALECTS:
-        raise ValueError(f"unknown dialect {named!r}; choose from {', '.join(WIRE_DIALECTS)}")
+    if named and named not in RECORDED_DIALECTS:
+        raise ValueError(f"unknown dialect {named!r}; choose from {', '.join(RECORDED_DIALECTS)}")
     return [_call(dialect, path, json.dumps(body)) for dialect in ([named] if named else _dialects_of(body))]
 
 
 def _dialects_of(body: dict[str, Json]) -> list[str]:
     """A simple request is as valid in Messages as in Chat, and is then swept as both."""
-    if "contents" in body:
-        return [GEMINI]
-    if "input" in body:
-        return [RESPONSES]
-    if "messages" not in body:
-        raise ValueError("not a request: it has no `messages`, `input` or `contents`")
-    misfits = {dialect: _misfit(dialect, body) for dialect in (ANTHROPIC, CHAT, OLLAMA)}
-    best = [dialect for dialect, misfit in misfits.items() if misfit == min(misfits.values())]
-    return [dialect for dialect in best if dialect != OLLAMA] or best
+    fields = list(_CONVERSATION_FIELDS.values())
+    # A field that few dialects have says the most.
+    telling = min((field for field in reversed(fields) if field in body), key=fields.count, default=None)
+    if telling is None:
+        *first, last = (f"`{field}`" for field in dict.fromkeys(fields))
+        raise ValueError(f"not a request: it has no {', '.join(first)} or {last}")
+    misfits = {name: _misfit(name, body) for name, field in _CONVERSATION_FIELDS.items() if field == telling}
+    best = [name for name, misfit in misfits.items() if misfit == min(misfits.values())]
+    return [name for name in best if not DIALECTS[name].marks.yields_ties] or best
 
 
 def _misfit(dialect: str, body: Json) -> int:
-    request = reader_for(dialect).request(body)
+    request = DIALECTS[dialect].reader.request(body)
     settings = [*request.controls.values(), *(t for event in request.events for t in event.traits.values())]
     return len(request.violations) + len(request.unread) + sum(setting.foreign for setting in settings)
 
@@ -152,6 +154,6 @@ def _sample(place: str, call: Call) -> Sample | None:
             for key, value in body.items()
             if key not in _ROUTING_FIELDS and not is_secret_field(key)
         },
-        stream=wants_stream(call.dialect, call.path, body),
-        headers={key: value for key, value in call.request.headers.items() if key in _MEANINGFUL_HEADERS},
+        stream=DIALECTS[call.dialect].endpoint.wants_stream(call.path, body),
+        headers={key: value for key, value in call.request.headers.items() if key in FEATURE_HEADERS},
     )

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from sweep.conversation import Json
 from sweep.datafiles import Table, validate
+from sweep.dialects import RECORDED_DIALECTS
 from sweep.errors import InputError
 from sweep.resources import probes_folder
 from sweep.textfiles import read_text
@@ -31,7 +32,7 @@ class _Profile(Table):
     """`observed` is the release whose shapes these are. `common` goes into the body of every request."""
 
     observed: str
-    dialect: Literal["anthropic", "openai-chat", "openai-responses", "gemini", "ollama"]
+    dialect: Literal[RECORDED_DIALECTS]  # type: ignore[valid-type]
     headers: dict[str, str] = Field(default_factory=dict)
     common: dict[str, Json] = Field(default_factory=dict)
     requests: dict[str, _Request]

@@ -10,7 +10,7 @@ from typing import Annotated
 import msgspec
 
 from sweep.conversation import Json
-from sweep.dialects.names import CLIENT_DIALECTS
+from sweep.dialects import CLIENT_DIALECTS
 from sweep.errors import InputError, StorageError
 from sweep.store.records import Call
 from sweep.traffic.documents import read_documents

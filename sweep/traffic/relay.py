@@ -8,7 +8,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from sweep.dialects.http import dialect_of_path
+from sweep.dialects import dialect_of_path
 from sweep.errors import InputError
 from sweep.scrub import scrub_url
 from sweep.store.bodies import message_of

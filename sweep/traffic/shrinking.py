@@ -15,8 +15,7 @@ from operator import getitem
 from typing import TypeAlias
 
 from sweep.conversation import Json, Request, Text, Where
-from sweep.dialects.names import GEMINI
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from sweep.plan.probe import TOKEN
 from sweep.traffic.samples import Sample
 
@@ -47,9 +46,9 @@ class Shrinker:
 
     def __init__(self, sample: Sample, model: str) -> None:
         self.sample = sample
-        self._read = reader_for(sample.dialect).request
+        self._read = DIALECTS[sample.dialect].reader.request
         self.whole = json.loads(json.dumps(sample.body))
-        if sample.dialect != GEMINI or "model" in self.whole:
+        if "{model}" not in DIALECTS[sample.dialect].endpoint.path or "model" in self.whole:
             self.whole["model"] = model
         self._anchor = _mark_user_texts(self.whole, self._read(self.whole))
         self._guesses: dict[str, Json] = {}

@@ -5,8 +5,7 @@ import random
 from contextlib import suppress
 
 from sweep.conversation import Media, Reasoning, Reply, Request, Setting, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.dialects.writing import Inexpressible, StreamStyle
 
 # Few texts, so that they repeat.
@@ -96,7 +95,7 @@ def written(kind, seed):
     """The seed's payload in each dialect that can say all of it."""
     bodies = {}
     for dialect in WIRE_DIALECTS:
-        writer = writer_for(dialect)
+        writer = DIALECTS[dialect].writer
         with suppress(Inexpressible):
             if kind == "request":
                 bodies[dialect] = json.loads(json.dumps(writer.request(random_request(seed))))

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from sweep.oracle.judge import compare_replies, judge
 from tests.oracle.wire import (
     ASK,
@@ -285,5 +285,5 @@ def test_a_lost_ending_is_one_finding_unless_itemized(ending, outcome):
     first, usage = chunk(role="assistant", content="Hi"), {"usage": {"prompt_tokens": 9}}
     streams = sse(first, chunk("length") | usage), sse(first, *ending)
     assert len(found("stream", (C, streams[0]), (C, streams[1]))) == 1
-    itemized = compare_replies(*map(reader_for(C).stream, streams), C, C).findings
+    itemized = compare_replies(*map(DIALECTS[C].reader.stream, streams), C, C).findings
     assert {(outcome, "stop"), ("dropped", "usage")} <= {(each.outcome, each.path) for each in itemized}

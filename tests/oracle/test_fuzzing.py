@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sweep.dialects.names import WIRE_DIALECTS
+from sweep.dialects import WIRE_DIALECTS
 from sweep.oracle.judge import KINDS, judge
 from sweep.oracle.rules import RULES
 from sweep.oracle.wording import describe_all, json_line

@@ -6,7 +6,7 @@ import pytest
 from openai.lib.streaming.chat import ChatCompletionStreamState
 from openai.types.chat import ChatCompletionChunk
 
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from tests.oracle.wire import (
     A,
     C,
@@ -162,7 +162,7 @@ GRAMMAR = [
 
 @pytest.mark.parametrize(("dialect", "stream", "rule"), GRAMMAR, ids=range(len(GRAMMAR)))
 def test_grammar(dialect, stream, rule):
-    assert [breach.rule for breach in reader_for(dialect).stream(stream).violations] == (
+    assert [breach.rule for breach in DIALECTS[dialect].reader.stream(stream).violations] == (
         [rule] if rule else []
     )
 
@@ -174,7 +174,7 @@ def test_the_role_rule_agrees_with_the_vendors_accumulator(roles):
     for each in chunks:
         state.handle_chunk(ChatCompletionChunk.construct(object="chat.completion.chunk", **each))
     role = state.current_completion_snapshot.choices[0].message.role
-    assert (role == "assistant") == (not reader_for(C).stream(sse(*chunks)).violations)
+    assert (role == "assistant") == (not DIALECTS[C].reader.stream(sse(*chunks)).violations)
 
 
 def test_endings_of_broken_streams():

@@ -2,9 +2,7 @@
 
 import pytest
 
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.readers import reader_for
-from sweep.oracle.places import native_place
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from tests.oracle.sdk_samples import sdk_samples
 
 # Where the types allow more than the server does: any string or any role, a file object, a block of the
@@ -19,7 +17,7 @@ LOOSE_IN_THE_TYPES = {
 
 
 def readings(dialect):
-    reader = reader_for(dialect)
+    reader = DIALECTS[dialect].reader
     return [(kind, getattr(reader, kind)(body)) for of, kind, body in sdk_samples() if of == dialect]
 
 
@@ -62,7 +60,7 @@ def test_whatever_a_reader_finds_has_a_place_in_its_own_dialect(read):
                 f"extras.{name}" for name in payload.extras
             }
     model = "gpt-6" if dialect.startswith("openai") else ""
-    assert {field for field in fields if not native_place(field, dialect, model)} == set()
+    assert {field for field in fields if not DIALECTS[dialect].place(field, model)} == set()
 
 
 def test_a_new_field_would_be_noticed():
@@ -70,6 +68,6 @@ def test_a_new_field_would_be_noticed():
         "max_tokens": 1,
         "messages": [{"role": "user", "content": [{"type": "text", "text": "a", "tone": 1}]}],
     }
-    assert [leaf.at for leaf in reader_for("anthropic").request(body).unread] == [
+    assert [leaf.at for leaf in DIALECTS["anthropic"].reader.request(body).unread] == [
         ("messages", 0, "content", 0, "tone")
     ]

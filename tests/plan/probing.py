@@ -2,8 +2,7 @@
 
 import json
 
-from sweep.dialects.http import DEFAULT_MODELS
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.plan.catalog import load_catalog
 
 
@@ -14,15 +13,17 @@ def space_of(family, dialect):
 def probes_of(space, dialect):
     """Each feature alone, and each row of the pairwise array."""
     rows = dict.fromkeys([*map(space.alone, space.features), *space.rows(2)])
-    return [space.probe(row, DEFAULT_MODELS[dialect]) for row in rows]
+    return [space.probe(row, DIALECTS[dialect].default_model) for row in rows]
 
 
 def plain_reply(probe, dialect):
-    return writer_for(dialect).reply(probe.script.reply, DEFAULT_MODELS[dialect])
+    return DIALECTS[dialect].writer.reply(probe.script.reply, DIALECTS[dialect].default_model)
 
 
 def stream_writes(probe, dialect):
-    return writer_for(dialect).stream(probe.script.reply, DEFAULT_MODELS[dialect], probe.script.style)
+    return DIALECTS[dialect].writer.stream(
+        probe.script.reply, DIALECTS[dialect].default_model, probe.script.style
+    )
 
 
 def judged_payload(probe, dialect):

@@ -7,7 +7,7 @@ from itertools import combinations, product
 
 import pytest
 
-from sweep.dialects.names import WIRE_DIALECTS
+from sweep.dialects import WIRE_DIALECTS
 from sweep.plan.array_cache import stored_array
 from sweep.plan.arrays import build_array
 from sweep.plan.model import Factor, Model

@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.families.reading import owner_of, record_of
 from sweep.oracle.judge import compare_replies, compare_requests
 from sweep.plan.catalog import load_catalog
@@ -48,7 +47,7 @@ FIRST_EDITS = {
 
 
 def read(family, dialect, payload):
-    return getattr(reader_for(dialect), family)(payload)
+    return getattr(DIALECTS[dialect].reader, family)(payload)
 
 
 def judge(family, dialect, source, target):

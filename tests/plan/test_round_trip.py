@@ -6,8 +6,7 @@ from dataclasses import replace
 import pytest
 
 from sweep.conversation import Reasoning, Request, Text, Tool, ToolCall
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.families.round_trip import assess_round_trip
 from sweep.plan.catalog import load_catalog
 from sweep.store.records import LOSSES, Call, Exchange, Message, Terms
@@ -66,7 +65,7 @@ def shortened(reply):
 
 def losses(probe, backend, damage=list):
     """Both turns through a relay, whose second request holds the damaged turn."""
-    writer, script = writer_for(backend), shortened(probe.script.reply)
+    writer, script = DIALECTS[backend].writer, shortened(probe.script.reply)
     names = [event.name for event in script.events if isinstance(event, ToolCall)]
     tools = [Tool(name=name, description="A tool.", schema={"type": "object"}) for name in names]
     request = writer.request(Request(events=[Text(author="user", text="Weather?")], tools=tools, model="m"))

@@ -5,8 +5,7 @@ import json
 import pydantic
 import pytest
 
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from tests.plan.probing import plain_reply, probes_of, space_of, stream_writes
 from tests.writers.vendors import EVENT_TYPES, REPLY_TYPES, adapter, assemble, check_request, payloads_of
 
@@ -41,7 +40,7 @@ def test_the_sdk_assembles_each_stream_to_the_plain_reply(dialect):
 def test_a_second_turn_answers_each_call(dialect):
     space = space_of("round-trip", dialect)
     probe = space.probe(space.alone("tool_use.parallel"), "m")
-    turn = writer_for(dialect).next_turn(json.loads(probe.body), plain_reply(probe, dialect), "all well")
+    turn = DIALECTS[dialect].writer.next_turn(json.loads(probe.body), plain_reply(probe, dialect), "all well")
     assert json.dumps(turn).count("all well") == 2
     if dialect != "openai-chat":  # its reply message has keys that the request type leaves out
         check_request(dialect, turn)

@@ -9,8 +9,7 @@ import pytest
 from google import genai
 
 from sweep.conversation import Failure, Reasoning, Reply, Request, Setting, Text, ToolCall, ToolResult
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.dialects.writing import Inexpressible, StreamStyle
 from tests.writers.vendors import EVENT_TYPES, adapter, assemble, payloads_of
 
@@ -24,7 +23,7 @@ def call(city, call_id="call_1"):
 
 
 def stream(dialect, reply=REPLY, **style):
-    return writer_for(dialect).stream(reply, "m", StreamStyle(**style))
+    return DIALECTS[dialect].writer.stream(reply, "m", StreamStyle(**style))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +94,7 @@ def test_an_error_event_raises_in_the_sdk(dialect, error):
 
 def test_gemini_gives_no_content_with_a_block():
     blocked = replace(REPLY, stop=Setting("filter"))
-    withheld = writer_for("gemini").reply(replace(blocked, events=[replace(TEXT, text="")]), "m")
+    withheld = DIALECTS["gemini"].writer.reply(replace(blocked, events=[replace(TEXT, text="")]), "m")
     *texts, ending = assemble("gemini", stream("gemini", blocked))
     assert withheld["candidates"] == [{"finishReason": "SAFETY", "index": 0}]
     assert "".join(chunk.text for chunk in texts) == TEXT.text
@@ -104,7 +103,7 @@ def test_gemini_gives_no_content_with_a_block():
 
 def test_a_speakers_name_leaves_the_content_a_string():
     named = Text(author="user", text="Ahoy.", traits={"name": Setting("skipper")})
-    body = writer_for("openai-chat").request(Request(events=[named], model="m"))
+    body = DIALECTS["openai-chat"].writer.request(Request(events=[named], model="m"))
     assert body["messages"] == [{"role": "user", "content": "Ahoy.", "name": "skipper"}]
 
 
@@ -135,11 +134,11 @@ def test_nothing_is_left_out_unseen(dialect):
     marked = Text(author="user", text="Hi", traits={"colour": Setting("red")})
     for request in (Request(events=[marked]), Request(controls={"colour": Setting("red")})):
         with pytest.raises(Inexpressible):
-            writer_for(dialect).request(request)
+            DIALECTS[dialect].writer.request(request)
 
 
 @pytest.mark.parametrize("dialect", ["openai-chat", "openai-responses", "ollama"])
 def test_a_tool_error_needs_a_flag(dialect):
     failed = ToolResult(author="tool", parts=[], call_id="call_1", is_error=True)
     with pytest.raises(Inexpressible, match="tool error"):
-        writer_for(dialect).request(Request(events=[call("Faro"), failed]))
+        DIALECTS[dialect].writer.request(Request(events=[call("Faro"), failed]))

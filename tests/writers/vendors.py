@@ -12,7 +12,7 @@ import openai
 from google import genai
 from pydantic import BaseModel, TypeAdapter
 
-from sweep.dialects.http import stream_content_type
+from sweep.dialects import DIALECTS
 
 REQUEST_TYPES = {
     "anthropic": anthropic.types.message_create_params.MessageCreateParams,
@@ -77,7 +77,7 @@ def payloads_of(stream):
 
 def assemble(dialect, writes):
     """What the SDK's own client and accumulator make of the writes. The last two have no accumulator."""
-    headers = {"content-type": stream_content_type(dialect)}
+    headers = {"content-type": DIALECTS[dialect].endpoint.framing.value}
     http = httpx if dialect in ("gemini", "ollama") else httpx2
     transport = http.MockTransport(lambda _: http.Response(200, headers=headers, content=iter(writes)))
     if dialect == "ollama":

@@ -1,7 +1,7 @@
 """The shapes of Messages payloads, beta fields included."""
 
-from sweep.dialects.limits import TOOL_NAMES
-from sweep.dialects.names import ANTHROPIC
+from sweep.dialects.anthropic import DIALECT
+from sweep.dialects.anthropic.places import FIELDS
 from sweep.dialects.shapes import (
     ANY,
     VERBATIM,
@@ -15,10 +15,6 @@ from sweep.dialects.shapes import (
     one_of,
 )
 
-VENDOR_CONTROLS = (
-    "container diagnostics inference_geo speed user_profile_id workspace_id billing_policy compaction "
-    "context_management fallback_credit_token fallbacks mcp_servers resumption server_timeout_minutes thread"
-)
 STOP_CLASSES = {
     "end_turn": "end",
     "stop_sequence": "end",
@@ -35,7 +31,7 @@ _HOSTED_BLOCKS = (
 )
 
 _CALL_ID = Matching(r"[a-zA-Z0-9_-]+", "contract.call-id")
-_TOOL_NAME = Matching(TOOL_NAMES[ANTHROPIC], "contract.tool-name")
+_TOOL_NAME = Matching(DIALECT.traits.tool_name, "contract.tool-name")
 _CACHE = {"cache_control": Obj({"type!": one_of("ephemeral"), "ttl": one_of("5m 1h"), "scope": ANY})}
 _REMOTE = {"url": {"url!": str}, "file": {"file_id!": str}}
 
@@ -104,18 +100,12 @@ _FORMAT = Tagged({"json_schema": {"schema!": dict}})
 REQUEST = Obj(
     {
         "model": str,
-        "max_tokens!": Between(int, 0),
+        **FIELDS.shapes,
         "messages!": ListOf(_MESSAGE, filled=True),
         "system": TextOr(_TEXTS),
         "tools": ListOf(Tagged({"custom": _CUSTOM_TOOL}, default="custom", other=_HOSTED_TOOL)),
         "tool_choice": Tagged({"auto any": _SWITCH, "tool": {"name!": str, **_SWITCH}, "none": {}}),
-        "temperature": Between(float, 0, 1),
-        "top_p": Between(float, 0, 1),
-        "top_k": Between(int, 0),
-        "stop_sequences": ListOf(str),
-        "stream": bool,
         "metadata": Obj({"user_id": str}),
-        "service_tier": one_of("auto standard_only"),
         "thinking": Tagged(
             {
                 "enabled": {"budget_tokens!": Between(int, 1024), **_DISPLAY},
@@ -128,7 +118,7 @@ REQUEST = Obj(
         ),
         "output_format": _FORMAT,
         **_CACHE,
-        **anything(f"{VENDOR_CONTROLS} betas anthropic_beta anthropic_version"),
+        **anything("betas anthropic_beta anthropic_version"),
     }
 )
 

@@ -2,15 +2,20 @@
 
 from sweep.conversation import Json, Request, Setting, Tool, Where
 from sweep.dialects.anthropic import contract
+from sweep.dialects.anthropic.places import FIELDS
 from sweep.dialects.anthropic.read_blocks import read_content
 from sweep.dialects.links import check_request
-from sweep.dialects.reading import author_of, cache_setting, hollow, noted, same_names, take
-from sweep.dialects.schemas import check_json_schema
+from sweep.dialects.reading import (
+    author_of,
+    cache_setting,
+    check_json_schema,
+    hollow,
+    noted,
+    same_names,
+    take,
+)
 from sweep.dialects.shapes import Notes
 
-_CONTROLS = same_names(
-    f"max_tokens temperature top_p top_k stop_sequences stream service_tier {contract.VENDOR_CONTROLS}"
-)
 _OUTPUT_CONTROLS = {"effort": "reasoning_effort", "task_budget": "task_budget"}
 _THINKING_CONTROLS = {
     "budget_tokens": "reasoning_budget",
@@ -64,7 +69,7 @@ def _tool(entry: dict[str, Json], at: Where, notes: Notes) -> Tool:
 
 
 def _read_controls(body: dict[str, Json], controls: dict[str, Setting], notes: Notes) -> None:
-    take(body, _CONTROLS, (), controls)
+    FIELDS.read(body, controls)
     if body.get("metadata"):
         take(body["metadata"], {"user_id": "user_id"}, ("metadata",), controls)
     if body.get("cache_control"):

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 
 from sweep.conversation import Event, Json, Media, Reasoning, Request, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.write_values import (
+from sweep.dialects.anthropic import DIALECT
+from sweep.dialects.anthropic.places import FIELDS
+from sweep.dialects.writing import (
     Object,
     Pending,
     encoded,
@@ -20,7 +22,7 @@ from sweep.dialects.write_values import (
 _REQUIRED_MAX_TOKENS = 4096
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _THINKING_TYPES = {"off": "disabled", "adaptive": "adaptive"}
-_EFFORTS = (None, "low", "medium", "high", "xhigh", "max")
+_EFFORTS = (None, *DIALECT.traits.effort_levels)
 
 
 def write_request(request: Request) -> Json:
@@ -37,7 +39,7 @@ def write_request(request: Request) -> Json:
             thinking=_thinking(controls),
             output_config=_output_config(controls),
             metadata=controls.spelled("user_id"),
-            **controls.spelled("temperature", "top_p", "top_k", "stop_sequences", "stream"),
+            **controls.plain(FIELDS),
         )
 
 

@@ -4,9 +4,21 @@ from collections.abc import Iterator
 
 from sweep.conversation import Event, Json, Reasoning, Reply, Request, Text, ToolCall
 from sweep.dialects.anthropic.write_request import block, write_request
-from sweep.dialects.write_frames import argument_pieces, check_style, event_frame, text_pieces, writes
-from sweep.dialects.write_values import Object, Pending, answered, dig, objects, refuse_traits, stop_reason
-from sweep.dialects.writing import StreamStyle
+from sweep.dialects.writing import (
+    Object,
+    Pending,
+    StreamStyle,
+    answered,
+    argument_pieces,
+    check_style,
+    dig,
+    event_frame,
+    objects,
+    refuse_traits,
+    stop_reason,
+    text_pieces,
+    writes,
+)
 
 _STOPS = {"end": "end_turn", "tool": "tool_use", "length": "max_tokens", "filter": "refusal"}
 _ERROR_TYPES = {

@@ -1,8 +1,8 @@
 """The shapes of Chat Completions payloads, with the deprecated spellings and widely used extensions."""
 
-from sweep.dialects import openai_shared as shared
-from sweep.dialects.limits import CHAT_STOP_SEQUENCES, TOOL_NAMES
-from sweep.dialects.names import CHAT
+from sweep.dialects.chat import DIALECT
+from sweep.dialects.chat.places import FIELDS
+from sweep.dialects.openai_shared import reading as shared
 from sweep.dialects.shapes import ANY, Between, ListOf, Matching, Obj, Tagged, TextOr, anything, one_of
 
 STOP_CLASSES = {
@@ -16,7 +16,7 @@ REASONING_KEYS = anything(
     "reasoning_content reasoning reasoning_text thinking thinking_blocks reasoning_details"
 )
 
-_NAME = Matching(TOOL_NAMES[CHAT], "contract.tool-name")
+_NAME = Matching(DIALECT.traits.tool_name, "contract.tool-name")
 _TEXT = {"text": {"text!": str, **shared.CACHE_MARKS}}
 _TEXTS = TextOr(ListOf(Tagged(_TEXT)))
 _USER_PARTS = {
@@ -67,6 +67,7 @@ _ALLOWED = Obj({"mode!": one_of("auto required"), "tools!": ListOf(dict)})
 REQUEST = Obj(
     {
         **shared.REQUEST_FIELDS,
+        **FIELDS.shapes,
         "messages!": ListOf(Tagged(_ROLES, key="role", other=_OTHER_ROLE), filled=True),
         "tools": ListOf(
             Tagged(
@@ -83,21 +84,11 @@ REQUEST = Obj(
         "function_call": TextOr(Obj({"name!": str}), one_of("none auto")),
         "max_tokens": Between(int, 0),
         "max_completion_tokens": Between(int, 0),
-        "frequency_penalty": Between(float, -2, 2),
-        "presence_penalty": Between(float, -2, 2),
-        "n": Between(int, 1),
-        "seed": int,
-        "stop": TextOr(ListOf(str, most=CHAT_STOP_SEQUENCES)),
-        "logit_bias": dict,
-        "logprobs": bool,
+        "stop": TextOr(ListOf(str, most=DIALECT.traits.most_stop_sequences)),
         "reasoning_effort": shared.EFFORT,
-        "verbosity": shared.VERBOSITY,
         "response_format": Tagged(
             {"text json_object": {}, "json_schema": {"json_schema!": Obj(shared.SCHEMA_FORMAT)}}
         ),
-        "modalities": ListOf(one_of("text audio")),
-        "audio": dict,
-        "prediction": dict,
         "web_search_options": dict,
         **anything("min_p repetition_penalty reasoning thinking"),
     }

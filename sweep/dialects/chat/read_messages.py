@@ -2,7 +2,7 @@
 
 from sweep.conversation import Author, Event, Json, Media, Reasoning, Refusal, Setting, Text, ToolCall, Where
 from sweep.dialects.chat.contract import REASONING_KEYS
-from sweep.dialects.openai_shared import fill_file, mark_cache, mark_detail, read_parts
+from sweep.dialects.openai_shared.reading import fill_file, mark_cache, mark_detail, read_parts
 from sweep.dialects.reading import call_from_text, fill_from_url, media_bytes, opaque
 from sweep.dialects.shapes import MALFORMED, Notes
 

@@ -1,10 +1,10 @@
 """A Chat Completions reply in the neutral form."""
 
 from sweep.conversation import Json, Reply, Setting, Where
-from sweep.dialects import openai_shared as shared
 from sweep.dialects.chat import contract
 from sweep.dialects.chat.read_messages import read_assistant
 from sweep.dialects.links import check_reply
+from sweep.dialects.openai_shared import reading as shared
 from sweep.dialects.reading import count, error_reply, noted
 from sweep.dialects.shapes import Notes
 

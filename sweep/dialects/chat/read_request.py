@@ -1,19 +1,16 @@
 """A Chat Completions request in the neutral form."""
 
 from sweep.conversation import Event, Json, Request, Setting, Tool, ToolResult, Where
-from sweep.dialects import openai_shared as shared
 from sweep.dialects.anthropic.read_request import read_thinking
 from sweep.dialects.chat import contract
+from sweep.dialects.chat.places import FIELDS
 from sweep.dialects.chat.read_messages import read_assistant, read_content
 from sweep.dialects.links import check_request
-from sweep.dialects.reading import author_of, hollow, noted, same_names, take
+from sweep.dialects.openai_shared import reading as shared
+from sweep.dialects.reading import author_of, hollow, noted, take
 from sweep.dialects.shapes import MALFORMED, Notes
 
-_CONTROLS = {
-    **same_names("max_tokens frequency_penalty presence_penalty n seed logit_bias logprobs verbosity"),
-    **same_names("modalities prediction"),
-    "audio": "speech",
-}
+_CONTROLS = {**FIELDS.controls, "max_tokens": "max_tokens"}
 _EXTENSIONS = {"min_p": "min_p", "repetition_penalty": "repeat_penalty"}
 
 

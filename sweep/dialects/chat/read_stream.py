@@ -3,13 +3,12 @@
 from collections import defaultdict
 
 from sweep.conversation import Event, Json, Opaque, Reasoning, Refusal, Reply, Setting, Text, Where
-from sweep.dialects.arrival import Arrivals
 from sweep.dialects.chat import contract
 from sweep.dialects.chat.read_messages import REASONING_TEXTS, read_call, read_reasoning
 from sweep.dialects.chat.read_reply import read_usage, stop_of
 from sweep.dialects.framing import json_object, server_sent_events
 from sweep.dialects.links import check_reply
-from sweep.dialects.reading import error_reply, merge_usage, noted, opaque
+from sweep.dialects.reading import Arrivals, error_reply, merge_usage, noted, opaque
 from sweep.dialects.shapes import Notes
 
 _LEGACY_CALL = -1

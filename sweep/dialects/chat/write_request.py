@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from sweep.conversation import Event, Json, Media, Refusal, Request, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.write_openai import CHOICE_MODES, PDF_NAME, effort, named_schema
-from sweep.dialects.write_values import (
+from sweep.dialects import openai_shared as shared
+from sweep.dialects.chat import DIALECT
+from sweep.dialects.chat.places import FIELDS
+from sweep.dialects.openai_shared.writing import CHOICE_MODES, PDF_NAME, effort, named_schema
+from sweep.dialects.writing import (
     Object,
     Pending,
     compact,
@@ -19,23 +22,6 @@ from sweep.dialects.write_values import (
     turns,
 )
 
-_MOST_STOP_SEQUENCES = 4
-_SAME_NAME = (
-    "temperature",
-    "top_p",
-    "seed",
-    "frequency_penalty",
-    "presence_penalty",
-    "n",
-    "logit_bias",
-    "logprobs",
-    "top_logprobs",
-    "verbosity",
-    "prompt_cache_key",
-    "parallel_tool_calls",
-    "stream",
-)
-
 
 def write_request(request: Request) -> Json:
     with Pending(request.controls) as controls:
@@ -46,10 +32,12 @@ def write_request(request: Request) -> Json:
             tool_choice=_tool_choice(controls.take("tool_choice")),
             response_format=_response_format(controls),
             reasoning_effort=effort(controls),
-            **controls.spelled(*_SAME_NAME, max_tokens="max_completion_tokens", stop_sequences="stop"),
-            **controls.spelled(user_id="user"),
+            **controls.plain(shared.FIELDS),
+            **controls.plain(FIELDS),
+            **controls.spelled(max_tokens="max_completion_tokens", stop_sequences="stop", user_id="user"),
         )
-    require(len(body.get("stop", ())) <= _MOST_STOP_SEQUENCES, "so many stop sequences")
+    most = DIALECT.traits.most_stop_sequences
+    require(most is None or len(body.get("stop", ())) <= most, "so many stop sequences")
     return body | ({"stream_options": {"include_usage": True}} if body.get("stream") else {})
 
 

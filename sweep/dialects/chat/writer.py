@@ -8,21 +8,18 @@ from itertools import chain
 
 from sweep.conversation import Json, Refusal, Reply, Request, Text, ToolCall
 from sweep.dialects.chat.write_request import tool_call, write_request
-from sweep.dialects.write_frames import (
-    argument_pieces,
-    check_style,
-    data_frame,
-    in_turns,
-    text_pieces,
-    writes,
-)
-from sweep.dialects.write_openai import error_body, token_counts
-from sweep.dialects.write_values import (
+from sweep.dialects.openai_shared.writing import error_body, token_counts
+from sweep.dialects.writing import (
     CREATED,
     Object,
     Pending,
+    StreamStyle,
     answered,
+    argument_pieces,
+    check_style,
+    data_frame,
     dig,
+    in_turns,
     misplaced,
     objects,
     one_field_each,
@@ -30,8 +27,9 @@ from sweep.dialects.write_values import (
     refuse_traits,
     require,
     stop_reason,
+    text_pieces,
+    writes,
 )
-from sweep.dialects.writing import StreamStyle
 
 _STOPS = {"end": "stop", "tool": "tool_calls", "length": "length", "filter": "content_filter"}
 _DONE = b"data: [DONE]\n\n"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from sweep.conversation import Json, Where
-from sweep.dialects.limits import TOOL_NAMES
-from sweep.dialects.names import GEMINI
+from sweep.dialects.gemini import DIALECT
+from sweep.dialects.gemini.places import FIELDS, GENERATION_FIELDS, TOOL_FIELDS
 from sweep.dialects.shapes import (
     ANY,
     Between,
@@ -27,14 +27,6 @@ HOSTED_PARTS = "executableCode codeExecutionResult toolCall toolResponse audioTr
 PART_SETTINGS = (
     "videoMetadata partMetadata mediaProcessing speechMetadata documentMetadata spreadsheetMetadata "
     "audioMetadata imageMetadata"
-)
-VENDOR_CONTROLS = (
-    "safetySettings cachedContent labels modelArmorConfig continuationToken "
-    "generationOutputConfig cacheControl"
-)
-VENDOR_GENERATION_CONTROLS = (
-    "modelSelectionConfig audioTimestamp enableAffectiveDialog routingConfig speechConfig imageConfig "
-    "enableEnhancedCivicAnswers translationConfig audioTranscriptionConfig"
 )
 _FILTERED = (
     "SAFETY PROHIBITED_CONTENT RECITATION BLOCKLIST SPII IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT "
@@ -103,7 +95,7 @@ _PARTS = _repeated(
 )
 _DECLARATION = _message(
     {
-        "name!": Matching(TOOL_NAMES[GEMINI], "contract.tool-name"),
+        "name!": Matching(DIALECT.traits.tool_name, "contract.tool-name"),
         "description": str,
         "parameters": dict,
         "response": dict,
@@ -129,17 +121,6 @@ _RESPONSE_FORMAT = _message(
 )
 _GENERATION = _message(
     {
-        "temperature": Between(float, 0, 2),
-        "topP": Between(float, 0, 1),
-        "topK": float,
-        "candidateCount": int,
-        "maxOutputTokens": Between(int, 0),
-        "stopSequences": ListOf(str),
-        "responseLogprobs": bool,
-        "logprobs": int,
-        "presencePenalty": float,
-        "frequencyPenalty": float,
-        "seed": int,
         "responseMimeType": str,
         "responseSchema": dict,
         "responseJsonSchema": ANY,
@@ -147,7 +128,7 @@ _GENERATION = _message(
         "responseModalities": _repeated(str),
         "mediaResolution": _RESOLUTION,
         "thinkingConfig": _THINKING,
-        **anything(VENDOR_GENERATION_CONTROLS),
+        **GENERATION_FIELDS.shapes,
     }
 )
 REQUEST = _message(
@@ -160,13 +141,13 @@ REQUEST = _message(
         "toolConfig": _message(
             {
                 "functionCallingConfig": _CALLING,
-                **anything("retrievalConfig includeServerSideToolInvocations"),
+                **TOOL_FIELDS.shapes,
             }
         ),
         "generationConfig": _GENERATION,
-        "serviceTier": str,
+        **FIELDS.shapes,
         "model": str,
-        **anything(f"{VENDOR_CONTROLS} store"),
+        "store": ANY,
     }
 )
 

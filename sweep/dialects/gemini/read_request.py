@@ -2,28 +2,14 @@
 
 from sweep.conversation import Event, Json, Media, Request, Setting, Tool, ToolResult, Where
 from sweep.dialects.gemini import contract
+from sweep.dialects.gemini.places import FIELDS, GENERATION_FIELDS, TOOL_FIELDS
 from sweep.dialects.gemini.read_parts import detail_of, read_parts
 from sweep.dialects.gemini.read_schema import read_schema
 from sweep.dialects.links import check_request
 from sweep.dialects.reading import author_of, hollow, noted, take
 from sweep.dialects.shapes import MALFORMED, Notes, one_of, snake_case
 
-
-def _snake_names(keys: str) -> dict[str, str]:
-    return {key: snake_case(key) for key in keys.split()}
-
-
-_CONTROLS = _snake_names(f"{contract.VENDOR_CONTROLS} serviceTier") | {"cacheControl": "implicit_cache"}
-_TOOL_CONTROLS = _snake_names("retrievalConfig includeServerSideToolInvocations")
-_GENERATION_CONTROLS = {
-    **_snake_names("temperature topP topK stopSequences presencePenalty frequencyPenalty seed"),
-    **_snake_names(contract.VENDOR_GENERATION_CONTROLS),
-    "candidateCount": "n",
-    "maxOutputTokens": "max_tokens",
-    "responseLogprobs": "logprobs",
-    "logprobs": "top_logprobs",
-}
-_HOSTED_TOOLS = _snake_names(contract.HOSTED_TOOLS)
+_HOSTED_TOOLS = {key: snake_case(key) for key in contract.HOSTED_TOOLS.split()}
 _ROLES = one_of("user model")
 _RESULT_ROLES = ("tool",)  # as the SDK's own guide to function calling has it
 _BUDGET_MODES = {0: "off", -1: "adaptive"}
@@ -39,7 +25,7 @@ def read_request(body: Json) -> Request:
         request.events = read_parts(system, "system", ("systemInstruction", "parts"), notes)
     for index, content in enumerate(body.get("contents") or ()):
         request.events += _content(content, ("contents", index), notes)
-    take(body, _CONTROLS, (), request.controls)
+    FIELDS.read(body, request.controls)
     _read_tool_config(body.get("toolConfig") or {}, request.controls)
     if config := body.get("generationConfig"):
         _read_generation(config, request, notes)
@@ -94,7 +80,7 @@ def _schema(fields: dict[str, Json], own: str, standard: str, at: Where, notes: 
 
 
 def _read_tool_config(config: dict[str, Json], controls: dict[str, Setting]) -> None:
-    take(config, _TOOL_CONTROLS, ("toolConfig",), controls)
+    TOOL_FIELDS.read(config, controls)
     calling = config.get("functionCallingConfig")
     if not calling:
         return
@@ -110,7 +96,7 @@ def _read_tool_config(config: dict[str, Json], controls: dict[str, Setting]) -> 
 
 def _read_generation(config: dict[str, Json], request: Request, notes: Notes) -> None:
     controls = request.controls
-    take(config, _GENERATION_CONTROLS, _CONFIG, controls)
+    GENERATION_FIELDS.read(config, controls)
     if modalities := config.get("responseModalities"):
         controls["modalities"] = Setting(
             [name.lower() for name in modalities], (*_CONFIG, "responseModalities")

@@ -1,7 +1,7 @@
 """Gemini's own Schema type, read as the JSON Schema that it means."""
 
 from sweep.conversation import Json, Where
-from sweep.dialects.schemas import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES, TYPE_NAMES
+from sweep.dialects.reading import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES, TYPE_NAMES
 from sweep.dialects.shapes import Notes, one_of, snake_case
 
 _COUNTS = one_of("maxItems maxLength maxProperties minItems minLength minProperties")

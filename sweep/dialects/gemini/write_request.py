@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from sweep.conversation import Event, Json, Media, Reasoning, Request, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.write_values import (
+from sweep.dialects.gemini.places import FIELDS, GENERATION_FIELDS, TOOL_FIELDS
+from sweep.dialects.writing import (
     Object,
     Pending,
     call_names,
@@ -23,17 +24,6 @@ _ROLES = {"user": "user", "assistant": "model", "tool": "user"}
 _BUDGET_OF_MODE = {"off": 0, "adaptive": -1}
 _BOUNDS = {"minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength", "pattern"}
 _OPENAPI_KEYWORDS = {"type", "description", "enum", "items", "properties", "required", "anyOf", *_BOUNDS}
-_GENERATION_NAMES = {
-    "max_tokens": "maxOutputTokens",
-    "top_p": "topP",
-    "top_k": "topK",
-    "stop_sequences": "stopSequences",
-    "frequency_penalty": "frequencyPenalty",
-    "presence_penalty": "presencePenalty",
-    "n": "candidateCount",
-    "logprobs": "responseLogprobs",
-    "top_logprobs": "logprobs",
-}
 
 
 def write_request(request: Request) -> Json:
@@ -50,8 +40,9 @@ def write_request(request: Request) -> Json:
             systemInstruction=present(parts=[part(event, names) for event in system]),
             contents=contents,
             tools=[{"functionDeclarations": declarations}] if declarations else None,
-            toolConfig=_tool_config(controls.take("tool_choice")),
+            toolConfig=_tool_config(controls.take("tool_choice")) | controls.plain(TOOL_FIELDS),
             generationConfig=_generation_config(controls),
+            **controls.plain(FIELDS),
         )
 
 
@@ -111,16 +102,16 @@ def _declaration(tool: Tool) -> Object:
     return present(name=tool.name, description=tool.description or None, **{key: tool.schema})
 
 
-def _tool_config(choice: Json) -> Object | None:
+def _tool_config(choice: Json) -> Object:
     if choice is None:
-        return None
+        return {}
     require(choice["mode"] == "any" or not choice.get("names"), "allowed tools that may go unused")
     config = present(mode=choice["mode"].upper(), allowedFunctionNames=choice.get("names"))
     return {"functionCallingConfig": config}
 
 
 def _generation_config(controls: Pending) -> Object:
-    config = controls.spelled("temperature", "seed", **_GENERATION_NAMES)
+    config = controls.plain(GENERATION_FIELDS)
     if output_format := controls.take("output_format"):
         config["responseMimeType"] = "application/json"
         if schema := output_format.get("schema"):

@@ -2,9 +2,21 @@
 
 from sweep.conversation import Json, Reply, Request
 from sweep.dialects.gemini.write_request import part, write_request
-from sweep.dialects.write_frames import check_style, data_frame, text_pieces, writes
-from sweep.dialects.write_values import Object, Pending, answered, dig, objects, present, require, stop_reason
-from sweep.dialects.writing import StreamStyle
+from sweep.dialects.writing import (
+    Object,
+    Pending,
+    StreamStyle,
+    answered,
+    check_style,
+    data_frame,
+    dig,
+    objects,
+    present,
+    require,
+    stop_reason,
+    text_pieces,
+    writes,
+)
 
 _BLOCKED = "SAFETY"
 _STOPS = {"end": "STOP", "tool": "STOP", "length": "MAX_TOKENS", "filter": _BLOCKED}

@@ -1,12 +1,7 @@
 """The shapes of /api/chat payloads."""
 
+from sweep.dialects.ollama.places import FIELDS, OPTIONS
 from sweep.dialects.shapes import ANY, ListOf, Obj, TextOr, anything, one_of
-
-VENDOR_OPTIONS = (
-    "numa num_ctx num_batch num_gpu main_gpu low_vram f16_kv logits_all vocab_only use_mmap use_mlock "
-    "embedding_only num_thread num_keep tfs_z typical_p repeat_last_n repeat_penalty min_p mirostat "
-    "mirostat_tau mirostat_eta penalize_newline"
-)
 
 _CALL = Obj(
     {"function!": Obj({"name!": str, "arguments": dict, "index": ANY}), "id": str, **anything("type index")}
@@ -20,26 +15,16 @@ _SAID = {
     "tool_call_id": str,
 }
 _FUNCTION = Obj({"name!": str, "description": str, "parameters": dict})
-_OPTIONS = Obj(
-    {
-        **dict.fromkeys(("temperature", "top_p", "presence_penalty", "frequency_penalty"), float),
-        **dict.fromkeys(("seed", "num_predict", "top_k"), int),
-        "stop": ListOf(str),
-        **anything(VENDOR_OPTIONS),
-    }
-)
 REQUEST = Obj(
     {
         "model": str,
         "messages": ListOf(Obj({"role!": one_of("system user assistant tool"), **_SAID})),
         "tools": ListOf(Obj({"type": one_of("function"), "function!": _FUNCTION})),
-        "options": _OPTIONS,
+        "options": Obj(OPTIONS.shapes),
         "format": TextOr(dict, frozenset({"", "json"})),
         "think": TextOr(bool, one_of("minimal low medium high xhigh max")),
-        "stream": bool,
-        "logprobs": bool,
-        "top_logprobs": int,
-        **anything("keep_alive truncate shift"),
+        "keep_alive": ANY,
+        **FIELDS.shapes,
     }
 )
 REPLY = Obj(

@@ -1,10 +1,32 @@
-"""Writes /api/chat: replies, streams of JSON lines, errors and second turns."""
+"""Writes /api/chat. Calls have no ids: name and order tie each result to its call."""
 
-from sweep.conversation import Json, Reply, Request
-from sweep.dialects.ollama.write_request import assistant_message, write_request
-from sweep.dialects.write_frames import check_style, text_pieces, writes
-from sweep.dialects.write_values import Object, Pending, answered, compact, dig, objects, require, stop_reason
-from sweep.dialects.writing import StreamStyle
+from collections.abc import Iterator, Mapping, Sequence
+
+from sweep.conversation import Event, Json, Media, Reply, Request, Text, Tool, ToolCall, ToolResult
+from sweep.dialects.ollama.places import FIELDS, OPTIONS
+from sweep.dialects.writing import (
+    Object,
+    Pending,
+    StreamStyle,
+    answered,
+    call_names,
+    check_style,
+    compact,
+    dig,
+    encoded,
+    objects,
+    one_field_each,
+    plain_text,
+    present,
+    refuse_traits,
+    require,
+    required,
+    result_name,
+    stop_reason,
+    text_pieces,
+    turns,
+    writes,
+)
 
 _STOPS = {"end": "stop", "tool": "stop", "length": "length"}
 
@@ -65,3 +87,79 @@ def _ending(reply: Reply) -> Object:
             "eval_count": usage.take("output", 0),
             "eval_duration": 400_000_000,
         }
+
+
+_THINK = {"on": True, "off": False}
+
+
+def write_request(request: Request) -> Json:
+    names = call_names(request.events)
+    with Pending(request.controls) as controls:
+        output_format = controls.take("output_format")
+        return present(
+            model=request.model,
+            messages=[
+                message for role, run in turns(request.events) for message in _messages(role, run, names)
+            ],
+            tools=[_tool(tool) for tool in request.tools],
+            format=output_format and output_format.get("schema", "json"),
+            think=_think(controls),
+            options=controls.plain(OPTIONS),
+            stream=controls.take("stream", False),
+            **controls.plain(FIELDS),
+        )
+
+
+def assistant_message(events: Sequence[Event]) -> Object:
+    thinking, content, calls = one_field_each(events)
+    return _said("assistant", content) | present(thinking=thinking, tool_calls=[_call(c) for c in calls])
+
+
+def _messages(role: str, run: Sequence[Event], names: Mapping[str | None, str]) -> Iterator[Object]:
+    if role == "assistant":
+        yield assistant_message(run)
+        return
+    groups: list[list[Event]] = []
+    for event in run:
+        if isinstance(event, Media) and groups and isinstance(groups[-1][0], Text):
+            groups[-1].append(event)
+        else:
+            groups.append([event])
+    for group in groups:
+        yield _result(group[0], names) if isinstance(group[0], ToolResult) else _said(role, group)
+
+
+def _said(role: str, events: Sequence[Event]) -> Object:
+    images = [event for event in events if isinstance(event, Media)]
+    for image in images:
+        refuse_traits(image)
+        require(image.kind == "image", f"a {image.kind}")
+    texts = [event for event in events if not isinstance(event, Media)]
+    content = required(plain_text(texts), "content of one text") if texts else ""
+    return present(role=role, content=content, images=[encoded(image) for image in images])
+
+
+def _result(result: ToolResult, names: Mapping[str | None, str]) -> Object:
+    refuse_traits(result)
+    require(not result.is_error, "a tool error")
+    return _said("tool", result.parts) | {"tool_name": result_name(result, names)}
+
+
+def _call(call: ToolCall) -> Object:
+    refuse_traits(call)
+    require(not call.freeform, "a freeform call")
+    return {"function": {"name": call.name, "arguments": call.arguments}}
+
+
+def _tool(tool: Tool) -> Object:
+    refuse_traits(tool)
+    require(tool.kind == "function", f"a {tool.kind} tool")
+    function = present(name=tool.name, description=tool.description or None, parameters=tool.schema)
+    return {"type": "function", "function": function}
+
+
+def _think(controls: Pending) -> Json:
+    if (mode := controls.take("reasoning_mode")) is None:
+        return controls.take("reasoning_effort")
+    require(mode in _THINK, f"the reasoning mode {mode}")
+    return _THINK[mode]

@@ -1,1 +1,54 @@
 """OpenAI Responses."""
+
+import base64
+from typing import TYPE_CHECKING
+
+from sweep.dialects import openai_shared as shared
+from sweep.dialects.envelopes import padded
+from sweep.dialects.record import Dialect, Marks, Reader
+from sweep.dialects.responses.places import PLACES
+
+if TYPE_CHECKING:
+    from sweep.dialects.writing import Writer
+
+
+def _reader() -> Reader:
+    from sweep.dialects.responses.read_reply import read_reply
+    from sweep.dialects.responses.read_request import read_request
+    from sweep.dialects.responses.read_stream import read_stream
+
+    return Reader(read_request, read_reply, read_stream)
+
+
+def _writer() -> "Writer":
+    from sweep.dialects.responses.writer import ResponsesWriter
+
+    return ResponsesWriter()
+
+
+def _sign(words: str) -> str:
+    """A Fernet token: version, time, IV, ciphertext, HMAC."""
+    token = b"\x80" + (1767225600).to_bytes(8) + bytes(16) + padded(words, 32) + bytes(32)
+    return base64.urlsafe_b64encode(token).decode()
+
+
+DIALECT = Dialect(
+    name="openai-responses",
+    vendor="OpenAI",
+    default_model="gpt-5.1",
+    endpoint=shared.endpoint("/responses"),
+    marks=Marks(
+        request_keys={"input": 10, "instructions": 10, "previous_response_id": 10},
+        reply_keys={"output": 30},
+        stream=r'"type"\s*:\s*"response\.',
+    ),
+    places=PLACES,
+    traits=shared.TRAITS._replace(
+        tool_name=r"[a-zA-Z0-9_-]{1,128}", model_tool_name=shared.TOOL_NAME, stores_unasked=True
+    ),
+    sign=_sign,
+    model_listing=shared.MODEL_LISTING,
+    sdks=shared.SDKS,
+    load_reader=_reader,
+    load_writer=_writer,
+)

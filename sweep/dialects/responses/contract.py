@@ -1,12 +1,11 @@
 """The shapes of Responses payloads."""
 
-from sweep.dialects import openai_shared as shared
-from sweep.dialects.limits import TOOL_NAMES
-from sweep.dialects.names import RESPONSES
+from sweep.dialects.openai_shared import reading as shared
+from sweep.dialects.responses import DIALECT
+from sweep.dialects.responses.places import FIELDS
 from sweep.dialects.shapes import (
     ANY,
     VERBATIM,
-    Between,
     ListOf,
     Matching,
     Obj,
@@ -17,10 +16,6 @@ from sweep.dialects.shapes import (
     one_of,
 )
 
-VENDOR_CONTROLS = (
-    "access_programs background background_options conversation image max_tool_calls previous_response_id "
-    "prompt storage_routing truncation"
-)
 _HOSTED_ITEMS = (
     "file_search_call computer_call computer_call_output web_search_call tool_search_call tool_search_output "
     "configuration_update reasoning_deadline current_time_reminder clock_call clock_call_output compaction "
@@ -35,7 +30,7 @@ _HOSTED_TOOLS = (
     "web_search_preview web_search_preview_2025_03_11 apply_patch video_read"
 )
 
-_NAME = Matching(TOOL_NAMES[RESPONSES], "contract.tool-name")
+_NAME = Matching(DIALECT.traits.tool_name, "contract.tool-name")
 _TOOL_FIELDS = {
     "name!": _NAME,
     "description": str,
@@ -121,16 +116,15 @@ REQUEST = Obj(
         **shared.REQUEST_FIELDS,
         "input": TextOr(ListOf(Tagged(_items(_INPUT_MESSAGE, _NAME), default="message"))),
         "instructions": str,
-        "max_output_tokens": Between(int, 0),
+        **FIELDS.shapes,
         "tools": _TOOLS,
         "tool_choice": TextOr(Tagged(_CHOICES), one_of("none auto required")),
-        "text": Obj({"format": _FORMAT, "verbosity": shared.VERBOSITY}),
+        "text": Obj({"format": _FORMAT, "verbosity": one_of("low medium high")}),
         "reasoning": Obj(
             {"effort": shared.EFFORT, "summary": _SUMMARY, "generate_summary": _SUMMARY}
             | anything("context experimental mode")
         ),
         "include": ListOf(str),
-        **anything(f"{VENDOR_CONTROLS} context_management client_metadata"),
     }
 )
 

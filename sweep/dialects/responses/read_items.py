@@ -13,9 +13,8 @@ from sweep.conversation import (
     ToolResult,
     Where,
 )
-from sweep.dialects.openai_shared import fill_file, mark_detail, read_parts
+from sweep.dialects.openai_shared.reading import fill_file, mark_detail, read_parts
 from sweep.dialects.reading import author_of, call_from_text, fill_from_url, hollow, opaque, same_names, take
-from sweep.dialects.responses.streamed_item import text_of
 from sweep.dialects.shapes import MALFORMED, Notes
 
 _CALL_TRAITS = same_names("namespace async")
@@ -60,6 +59,14 @@ def _call(item: dict[str, Json], at: Where) -> ToolCall:
     if item.get("caller") and item["caller"] != {"type": "direct"}:
         call.traits["caller"] = Setting(item["caller"], (*at, "caller"))
     return call
+
+
+def text_of(part: dict[str, Json]) -> str:
+    """Also of a part of the wrong type: the contract reports that, and the text has still arrived."""
+    if part.get("type") == MALFORMED and type(part.get("value")) is dict:
+        part = part["value"]
+    text = part.get("refusal" if part.get("type") == "refusal" else "text")
+    return text if type(text) is str else ""
 
 
 def _reasoning(item: dict[str, Json], at: Where) -> list[Event]:

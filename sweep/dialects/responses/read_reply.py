@@ -2,7 +2,7 @@
 
 from sweep.conversation import Json, Reply, Setting, Where
 from sweep.dialects.links import check_reply
-from sweep.dialects.openai_shared import read_usage
+from sweep.dialects.openai_shared.reading import read_usage
 from sweep.dialects.reading import ending_class, error_reply, noted, read_failure
 from sweep.dialects.responses import contract
 from sweep.dialects.responses.read_items import read_item

@@ -1,18 +1,14 @@
 """A Responses request in the neutral form."""
 
 from sweep.conversation import Json, Request, Setting, Text, Tool, Where
-from sweep.dialects import openai_shared as shared
 from sweep.dialects.links import check_request
-from sweep.dialects.reading import is_blank, noted, same_names, take
+from sweep.dialects.openai_shared import reading as shared
+from sweep.dialects.reading import is_blank, noted, take
 from sweep.dialects.responses import contract
+from sweep.dialects.responses.places import FIELDS
 from sweep.dialects.responses.read_items import read_item
 from sweep.dialects.shapes import Notes
 
-_CONTROLS = {
-    **same_names(f"{contract.VENDOR_CONTROLS} client_metadata"),
-    "max_output_tokens": "max_tokens",
-    "context_management": "context_compaction",
-}
 _REASONING_CONTROLS = {
     "generate_summary": "reasoning_display",
     "summary": "reasoning_display",
@@ -67,7 +63,7 @@ def _tools(entries: Json, at: Where, notes: Notes) -> list[Tool]:
 
 def _read_controls(body: dict[str, Json], controls: dict[str, Setting], notes: Notes) -> None:
     shared.read_shared_controls(body, controls)
-    take(body, _CONTROLS, (), controls)
+    FIELDS.read(body, controls)
     if "message.output_text.logprobs" in (body.get("include") or ()):
         controls["logprobs"] = Setting(True, ("include",))
     if body.get("tool_choice"):

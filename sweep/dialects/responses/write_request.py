@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from sweep.conversation import Event, Json, Media, Reasoning, Request, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.write_openai import CHOICE_MODES, PDF_NAME, effort, named_schema
-from sweep.dialects.write_values import (
+from sweep.dialects import openai_shared as shared
+from sweep.dialects.openai_shared.writing import CHOICE_MODES, PDF_NAME, effort, named_schema
+from sweep.dialects.responses.places import FIELDS
+from sweep.dialects.writing import (
     Object,
     Pending,
     compact,
@@ -18,8 +20,6 @@ from sweep.dialects.write_values import (
     split_system,
     turns,
 )
-
-_SAME_NAME = ("temperature", "top_p", "top_logprobs", "prompt_cache_key", "parallel_tool_calls", "stream")
 
 
 def write_request(request: Request) -> Json:
@@ -36,7 +36,9 @@ def write_request(request: Request) -> Json:
             reasoning=present(
                 effort=effort(controls), summary="auto" if controls.take("reasoning_display") else None
             ),
-            **controls.spelled(*_SAME_NAME, max_tokens="max_output_tokens", user_id="user"),
+            **controls.plain(shared.FIELDS),
+            **controls.plain(FIELDS),
+            **controls.spelled(user_id="user"),
         )
 
 

@@ -1,23 +1,30 @@
 """Writes Responses: replies, streams, errors and second turns."""
 
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+
 from sweep.conversation import Event, Json, Reasoning, Refusal, Reply, Request, Text, ToolCall
+from sweep.dialects.openai_shared.writing import error_body, token_counts
 from sweep.dialects.responses.write_request import call_item, item_id, reasoning_item, write_request
-from sweep.dialects.responses.write_stream import output_events
-from sweep.dialects.write_frames import check_style, event_frame, writes
-from sweep.dialects.write_openai import error_body, token_counts
-from sweep.dialects.write_values import (
+from sweep.dialects.writing import (
     CREATED,
     Object,
     Pending,
+    StreamStyle,
     answered,
+    argument_pieces,
+    check_style,
     dig,
+    event_frame,
+    in_turns,
     misplaced,
     objects,
     refuse_traits,
     require,
     stop_reason,
+    text_pieces,
+    writes,
 )
-from sweep.dialects.writing import StreamStyle
 
 _INCOMPLETE_REASONS = {"end": "", "tool": "", "length": "max_output_tokens", "filter": "content_filter"}
 _CALL_TYPES = ("function_call", "custom_tool_call")
@@ -141,3 +148,48 @@ def _usage(reply: Reply) -> Object:
             "output_tokens_details": {"reasoning_tokens": usage.take("reasoning", 0)},
             "total_tokens": total,
         }
+
+
+def output_events(events: Sequence[Event], items: Sequence[Object], style: StreamStyle) -> list[Object]:
+    """`items` are the finished items of `events`, one each."""
+    written: list[Object] = []
+    for calls, indices in groupby(range(len(events)), lambda index: isinstance(events[index], ToolCall)):
+        runs = [list(_item_events(index, events[index], items[index], style)) for index in indices]
+        written += in_turns(runs) if calls and style.interleave_calls else chain(*runs)
+    return written
+
+
+def _item_events(index: int, event: Event, item: Object, style: StreamStyle) -> Iterator[Object]:
+    emptied: Object
+    if isinstance(event, ToolCall):
+        key = "input" if event.freeform else "arguments"
+        pieces = text_pieces(item[key]) if event.freeform else argument_pieces(event, style)
+        emptied = item | {"status": "in_progress", key: ""}
+        steps = _deltas(f"{item['type']}_{key}", key, pieces)
+    elif item["type"] == "reasoning":
+        emptied = {"id": item["id"], "type": "reasoning", "summary": []}
+        steps = _part_events(item["summary"], "summary_index", "reasoning_summary_part")
+    else:
+        emptied = item | {"status": "in_progress", "content": []}
+        steps = _part_events(item["content"], "content_index", "content_part")
+    yield {"type": "response.output_item.added", "output_index": index, "item": emptied}
+    for step in steps:
+        yield step | {"item_id": item["id"], "output_index": index}
+    yield {"type": "response.output_item.done", "output_index": index, "item": item}
+
+
+def _part_events(parts: Sequence[Object], index_key: str, name: str) -> Iterator[Object]:
+    for index, part in enumerate(parts):
+        key = "refusal" if part["type"] == "refusal" else "text"
+        kind = "reasoning_summary_text" if part["type"] == "summary_text" else part["type"]
+        extra: Object = {"logprobs": []} if kind == "output_text" else {}
+        yield {"type": f"response.{name}.added", index_key: index, "part": part | {key: ""}}
+        for step in _deltas(kind, key, text_pieces(part[key])):
+            yield step | {index_key: index} | extra
+        yield {"type": f"response.{name}.done", index_key: index, "part": part}
+
+
+def _deltas(kind: str, key: str, pieces: Sequence[str]) -> Iterator[Object]:
+    for piece in pieces:
+        yield {"type": f"response.{kind}.delta", "delta": piece}
+    yield {"type": f"response.{kind}.done", key: "".join(pieces)}

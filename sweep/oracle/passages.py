@@ -1,7 +1,7 @@
-"""A run is the neighbouring texts of one voice, however they are cut into blocks and messages.
+"""A passage is the neighbouring texts of one voice, however they are cut into blocks and messages.
 
-Runs are matched on their letters, which is their text without whitespace. Whitespace is compared afterwards,
-everywhere but at a joint that only one side has.
+Passages are matched on their letters, which is their text without whitespace. Whitespace is compared
+afterwards, everywhere but at a joint that only one side has.
 """
 
 import re
@@ -35,7 +35,7 @@ def _container(event: Event) -> Where:
     return event.at[:-1] if event.at and type(event.at[-1]) is int else event.at
 
 
-class Run:
+class Passage:
     __slots__ = ("_spaces", "blocks", "cursor", "ends", "gap", "index", "letters", "taken", "voice")
 
     def __init__(self, blocks: list[Spoken], voice: object, index: int) -> None:
@@ -109,7 +109,7 @@ class Run:
         return offset in (0, len(self.letters)) or offset in self.spaces or self.joint_at(offset) is not None
 
 
-def same_spacing(source: Run, number: int, target: Run, start: int) -> bool:
+def same_spacing(source: Passage, number: int, target: Passage, start: int) -> bool:
     """Whether a block of the source, found at `start` in the target, has kept its whitespace."""
     text = source.blocks[number].text
     first, last = source.span(number)
@@ -123,7 +123,7 @@ def same_spacing(source: Run, number: int, target: Run, start: int) -> bool:
     return _same_edge(source, first, target, start) and _same_edge(source, last, target, end)
 
 
-def _same_edge(source: Run, offset: int, target: Run, at: int) -> bool:
+def _same_edge(source: Passage, offset: int, target: Passage, at: int) -> bool:
     if source.spaces.get(offset) == target.spaces.get(at):
         return True
     if offset in (0, len(source.letters)) and at in (0, len(target.letters)):

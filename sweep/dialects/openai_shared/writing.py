@@ -1,7 +1,7 @@
 """What Chat Completions and Responses spell alike."""
 
 from sweep.conversation import Json
-from sweep.dialects.write_values import Object, Pending, present, require
+from sweep.dialects.writing import Object, Pending, present, require
 
 CHOICE_MODES = {"auto": "auto", "any": "required", "none": "none"}
 FORMAT_NAME = "answer"

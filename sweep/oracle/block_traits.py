@@ -1,14 +1,12 @@
 """The rules about what a block says of itself: cache breakpoints, detail, speaker, citations."""
 
-from sweep.conversation import Event, Reply, Setting, ToolCall, ToolResult
-from sweep.dialects.names import ANTHROPIC, CHAT, GEMINI, RESPONSES
-from sweep.oracle.citations import compare_citations
+import re
+from collections.abc import Hashable
+
+from sweep.conversation import Event, Json, Reply, Setting, Text, ToolCall, ToolResult
+from sweep.dialects.jsontext import dump
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.matches import Match
-
-_LIFETIMES = {ANTHROPIC: ("1h",), CHAT: ("30m", "12h"), RESPONSES: ("30m", "12h")}
-_DETAILS = {GEMINI: ("low", "medium", "high", "ultra_high")}
-_OPENAI_DETAILS = ("low", "high", "original")
 
 
 def _traits(event: Event) -> dict[str, Setting]:
@@ -83,8 +81,8 @@ def _compare(ledger: Ledger, event: Event, name: str, source: Setting, target: S
     if name == "cache" and target:
         compare_breakpoints(ledger, _cache_field(event), path, source, target)
     elif name == "citations" and not ledger.same_dialect:
-        compare_citations(ledger, event, source, target)
-    elif name == "detail" and source.value not in _DETAILS.get(ledger.target_dialect, _OPENAI_DETAILS):
+        _compare_citations(ledger, event, source, target)
+    elif name == "detail" and source.value not in ledger.target_traits.image_details:
         ledger.boundary("event.trait", name, "is a level that the target lacks", path, source, target)
     elif name == "caller" and not ledger.same_dialect:
         ledger.boundary("event.trait", name, "names a caller of another vendor", path, source, target)
@@ -94,7 +92,7 @@ def _compare(ledger: Ledger, event: Event, name: str, source: Setting, target: S
 
 def compare_breakpoints(ledger: Ledger, name: str, path: str, source: Setting, target: Setting) -> None:
     lifetime = source.value.get("ttl")
-    has_lifetime = lifetime is None or lifetime in _LIFETIMES.get(ledger.target_dialect, (lifetime,))
+    has_lifetime = lifetime is None or lifetime in (ledger.target_traits.cache_lifetimes or (lifetime,))
     if target.foreign and not (source.foreign and ledger.same_dialect):
         ledger.absent("cache.breakpoint", name, path, source, target)
     elif lifetime == target.value.get("ttl"):
@@ -108,3 +106,45 @@ def compare_breakpoints(ledger: Ledger, name: str, path: str, source: Setting, t
         ledger.boundary(
             "cache.breakpoint", name, "has a lifetime that the target lacks", path, source, target
         )
+
+
+_RULE, _FIELD = "event.trait", "citations"
+_URL = re.compile(r'"ur[li]":"([^"]*)"')
+
+
+def _compare_citations(ledger: Ledger, event: Event, source: Setting, target: Setting | None) -> None:
+    """Across dialects, only web addresses can be carried."""
+    path = f"{ledger.path(event)}.{_FIELD}"
+    if ledger.cited is None:
+        ledger.cited = set()
+        for other in ledger.target.events:
+            ledger.cited |= _addresses(other) | _claims(other)
+    addresses = _addresses(event)
+    if target and not ledger.target_dialect.is_wire:
+        return
+    if addresses and addresses <= ledger.cited:
+        if ledger.same_vendor and not _claims(event) <= ledger.cited:
+            ledger.add("altered", _RULE, _FIELD, "has another title or span of text", path, source, target)
+    elif addresses and isinstance(ledger.source, Reply) and not ledger.target_traits.signs_citations:
+        ledger.absent(_RULE, _FIELD, path, source)
+    else:
+        ledger.boundary(_RULE, _FIELD, "is absent", path, source)
+
+
+def _addresses(event: Event) -> set[Hashable]:
+    return set(_URL.findall(dump(event.traits[_FIELD].value))) if _FIELD in event.traits else set()
+
+
+def _claims(event: Event) -> set[Hashable]:
+    """What OpenAI's web citations say. A span goes by its words, as offsets shift when texts are joined."""
+    entries: Json = event.traits[_FIELD].value if _FIELD in event.traits else None
+    if type(entries) is not list or not isinstance(event, Text):
+        return set()
+    claims: set[Hashable] = set()
+    for entry in entries:
+        fields = entry.get("url_citation", entry) if type(entry) is dict else None
+        if type(fields) is dict and fields.get("url"):
+            start, end = fields.get("start_index"), fields.get("end_index")
+            span = (event.text[start:end], end - start) if type(start) is type(end) is int else None
+            claims.add((dump(fields["url"]), dump(fields.get("title") or ""), span))
+    return claims

@@ -1,11 +1,13 @@
-"""What Chat Completions and Responses have in common."""
+"""What Chat Completions and Responses have in common for their contracts and readers."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
 from sweep.conversation import Author, Event, Json, Media, Reply, Setting, Text, Tool, Where
+from sweep.dialects.openai_shared import FIELDS
 from sweep.dialects.reading import (
     cache_setting,
+    check_json_schema,
     count,
     fill_from_url,
     media_bytes,
@@ -14,13 +16,11 @@ from sweep.dialects.reading import (
     sniff_media_type,
     take,
 )
-from sweep.dialects.schemas import check_json_schema
-from sweep.dialects.shapes import ANY, Between, Matching, Notes, Obj, anything, one_of
+from sweep.dialects.shapes import ANY, Matching, Notes, Obj, one_of
 
 PartReader: TypeAlias = Callable[[dict[str, Json], Author, Where, Notes], Event]
 
 EFFORT = one_of("none minimal low medium high xhigh max")
-VERBOSITY = one_of("low medium high")
 DETAIL = one_of("auto low high original")
 FILLED = Matching(r"(?s).+", "contract.call-id")
 CACHE_MARKS = {
@@ -34,35 +34,22 @@ SCHEMA_FORMAT = {
     "strict": bool,
 }
 REQUEST_FIELDS = {
+    **FIELDS.shapes,
     "model": str,
-    "temperature": Between(float, 0, 2),
-    "top_p": Between(float, 0, 1),
-    "top_logprobs": Between(int, 0, 20),
-    "parallel_tool_calls": bool,
-    "stream": bool,
-    "store": bool,
     "user": str,
     "safety_identifier": str,
-    "metadata": dict,
-    "prompt_cache_key": str,
-    "prompt_cache_retention": one_of("in_memory in-memory 24h"),
-    "service_tier": one_of("auto default flex scale priority fast ultrafast"),
     "stream_options": dict,
     "cache_control": dict,
     "top_k": ANY,
-    **anything("moderation prompt_cache_options"),
 }
-_CONTROLS = same_names(
-    "temperature top_p top_logprobs parallel_tool_calls stream metadata prompt_cache_key "
-    "prompt_cache_retention prompt_cache_options service_tier moderation store"
-)
+
 _FORMAT_CONTROLS = {"name": "output_name", "description": "output_description", "strict": "output_strict"}
 _CHOICE_MODES = {"required": "any"}
 _TOOL_TRAITS = same_names("strict defer_loading allowed_callers async output_schema")
 
 
 def read_shared_controls(body: dict[str, Json], controls: dict[str, Setting]) -> None:
-    take(body, _CONTROLS, (), controls)
+    FIELDS.read(body, controls)
     if body.get("top_k") is not None:
         controls["top_k"] = Setting(body["top_k"], ("top_k",), foreign=True)
     if body.get("cache_control"):

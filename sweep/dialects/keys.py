@@ -1,0 +1,24 @@
+"""Where a request carries its key, in any dialect: a gateway may present one in another dialect's way."""
+
+from collections.abc import Mapping
+from urllib.parse import parse_qs
+
+from sweep.dialects import DIALECTS
+
+_ENDPOINTS = [dialect.endpoint for dialect in DIALECTS.values()]
+_HEADERS = dict.fromkeys(name for each in _ENDPOINTS for name in (each.key_header, *each.other_key_headers))
+_PARAMETERS = [each.key_parameter for each in _ENDPOINTS if each.key_parameter]
+
+KEY_HEADERS = tuple(sorted(_HEADERS, key="authorization".__eq__))
+"""A vendor's own header counts before the general one."""
+KEY_FIELDS = frozenset({*KEY_HEADERS, "api_key", "apikey"})
+"""The names, in lower case, under which a key may stray into a body."""
+
+
+def presented_keys(path: str, headers: Mapping[str, str]) -> list[str]:
+    """Without their schemes. The names of `headers` are in lower case."""
+    keys = [headers[name].rpartition(" ")[2] for name in KEY_HEADERS if headers.get(name)]
+    if query := path.partition("?")[2]:
+        parameters = parse_qs(query)
+        keys += [key for name in _PARAMETERS for key in parameters.get(name, ())]
+    return [key for key in keys if key and key.lower() != "bearer"]

@@ -8,7 +8,6 @@ import re
 import sys
 import threading
 import time
-from dataclasses import replace
 
 _count = itertools.count()
 _state = {"in_flight": 0, "key": None, "locked_out": False}
@@ -199,7 +198,8 @@ def answers_every_failure_with_the_last_success(call, forward):
     answer = forward(call)
     if call.body.get("stream"):
         start = b'event: message_start\ndata: {"type":"message_start","message":{"content":[]}}\n\n'
-        return replace(answer, status=200, body=start + _GOOD_ENDING)
+        answer.status, answer.body = 200, start + _GOOD_ENDING
+        return answer
     if answer.status == 200 and answer.body.endswith(b"}"):
         _state.setdefault("success", answer)
     return _state["success"]
@@ -307,3 +307,41 @@ def uses_a_real_key(call, forward):
 def tells_its_environment(call, forward):
     call.headers["x-environment"] = json.dumps(dict(os.environ))[:7000]
     return forward(call)
+
+
+# Faults of translation. They change what a backend of another dialect gets, or what is made of its answer.
+
+
+def never_translates(call, forward):
+    call.backend = None
+    return forward(call)
+
+
+def _mistranslating(pattern, replacement):
+    """Rewrites the JSON text of the translated request."""
+
+    def edit(body):
+        changed = json.loads(re.sub(pattern, replacement, json.dumps(body)))
+        body.clear()
+        body.update(changed)
+
+    def fault(call, forward):
+        call.edits.append(edit)
+        return forward(call)
+
+    return fault
+
+
+forgets_the_parallel_switch = _mistranslating(r', "parallel_tool_calls": false', "")
+weakens_required_to_auto = _mistranslating(r'"tool_choice": "required"', '"tool_choice": "auto"')
+sends_tool_errors_as_output = _mistranslating(r'"response": \{"error"', '"response": {"output"')
+forgets_the_top_k_option = _mistranslating(r', "top_k": \d+', "")
+misspells_stop_sequences = _mistranslating(r'"stop_sequences"', '"stop"')
+returns_ids_as_sanitized = _mistranslating(r"functions\.(ref\d+):0", r"functions_\1_0")
+forgets_encrypted_reasoning = _mistranslating(r', "encrypted_content": "[^"]*"', "")
+counts_cache_reads_as_fresh = _rewriting(
+    rb'"input_tokens": (\d+)(, "output_tokens": \d+), "cache_read_input_tokens": (\d+)',
+    lambda match: b'"input_tokens": %d%b' % (int(match[1]) + int(match[3]), match[2]),
+)
+ends_calls_as_end = _rewriting(rb'"stop_reason": "tool_use"', b'"stop_reason": "end_turn"')
+numbers_every_call_zero = _rewriting(rb'("tool_calls": \[\{"index": )\d+', rb"\g<1>0")

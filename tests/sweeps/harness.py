@@ -20,7 +20,9 @@ def relay_command(*faults):
 
 def arguments(out, *faults, family="request", route="anthropic:anthropic", flags=()):
     families = [word for name in family.split() for word in ("--family", name)]
-    selection = ["--command", relay_command(*faults), "--route", route, *families]
+    client, backend = route.split(":")
+    translating = [f"backend={backend}"] if backend != client else []
+    selection = ["--command", relay_command(*translating, *faults), "--route", route, *families]
     return ["run", *selection, "--out", str(out), "--no-sdk-notes", *map(str, flags)]
 
 

@@ -1,6 +1,8 @@
-"""A stand-in gateway: a faithful same-dialect relay, with the faults of `faults.py` that it is told to have.
+"""A stand-in gateway: a faithful one, with the faults of `faults.py` that it is told to have.
 
-python relay.py PORT UPSTREAM UPSTREAM_KEY [FAULT ...]
+python relay.py PORT UPSTREAM UPSTREAM_KEY [backend=DIALECT] [FAULT ...]
+
+It translates where `backend` names another dialect than the client's, and otherwise relays.
 """
 
 import http.client
@@ -12,21 +14,42 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import faults
+import translator
 
 PORT, UPSTREAM, KEY, *CHOSEN = sys.argv[1:]
 FAULTS = [getattr(faults, name) for name in CHOSEN if "=" not in name]
+BACKEND = dict(word.split("=", 1) for word in CHOSEN if "=" in word).get("backend")
+STREAM_TYPES = ("text/event-stream", "application/x-ndjson")
 
 
-@dataclass
 class Answer:
-    status: int
-    body: bytes
-    headers: dict = field(default_factory=lambda: {"content-type": "application/json"})
+    """`content` is bytes, or an iterator of them that is passed on as it comes. `body` waits for it all."""
+
+    def __init__(self, status, content, headers=None):
+        self.status, self.content = status, content
+        self.headers = {"content-type": "application/json"} if headers is None else headers
+
+    @property
+    def is_stream(self):
+        return not isinstance(self.content, bytes)
+
+    @property
+    def body(self):
+        if self.is_stream:
+            self.content = b"".join(self.content)
+        return self.content
+
+    @body.setter
+    def body(self, content):
+        self.content = content
 
 
 @dataclass
 class Call:
-    """`body` is the parsed request, which faults change in place."""
+    """`body` is the client's parsed request, which faults change in place.
+
+    Each of `edits` changes a translated request in place, just before it is sent.
+    """
 
     handler: BaseHTTPRequestHandler
     body: dict
@@ -34,31 +57,73 @@ class Call:
     headers: dict
     origin: str = UPSTREAM
     key: str = KEY
+    backend: str | None = BACKEND
+    edits: list = field(default_factory=list)
+
+    @property
+    def client(self):
+        return translator.client_of(self.path)
 
     def error(self, status, message="refused by the stand-in"):
-        return Answer(status, json.dumps({"type": "error", "error": {"message": message}}).encode())
+        body = translator.CLIENTS[self.client].write_error(status, message)
+        return Answer(status, json.dumps(body).encode())
 
     def answer(self, body):
         return Answer(200, json.dumps(body).encode())
 
     def send(self):
-        connection = http.client.HTTPConnection(urlsplit(self.origin).netloc, timeout=10)
+        """The backend's answer, in the client's dialect."""
+        if self.backend in (None, self.client):
+            return self._post(self.path, self.body, {"authorization": f"Bearer {self.key}"})
         try:
-            headers = {"content-type": "application/json", "authorization": f"Bearer {self.key}"}
-            connection.request("POST", self.path, json.dumps(self.body).encode(), headers | self.headers)
-            response = connection.getresponse()
-            kept = ("content-type", "retry-after", "location")
-            headers = {name: response.headers[name] for name in kept if name in response.headers}
-            return Answer(response.status, response.read(), headers)
-        finally:
-            connection.close()
+            translation = translator.Translation(self.client, self.backend, self.body)
+        except translator.Refused as refusal:
+            return self.error(400, str(refusal))
+        for edit in self.edits:
+            edit(translation.body)
+        answer = self._post(translation.path, translation.body, translation.backend.key_headers(self.key))
+        if answer.status == 200 and translation.is_stream:
+            chunks = answer.content if answer.is_stream else [answer.body]
+            lines = (line for chunk in chunks for line in chunk.splitlines())
+            return Answer(200, translation.stream(lines), {"content-type": "text/event-stream"})
+        status, body = translation.reply(answer.status, answer.body)
+        headers = answer.headers | {"content-type": "application/json"}
+        return Answer(status, json.dumps(body).encode(), headers)
+
+    def _post(self, path, body, key_headers):
+        connection = http.client.HTTPConnection(urlsplit(self.origin).netloc, timeout=10)
+        headers = {"content-type": "application/json"} | key_headers | self.headers
+        connection.request("POST", path, json.dumps(body).encode(), headers)
+        response = connection.getresponse()
+        kept = ("content-type", "retry-after", "location")
+        headers = {name: response.headers[name] for name in kept if name in response.headers}
+        chunks = whole_lines(connection, response)
+        is_stream = headers.get("content-type", "").startswith(STREAM_TYPES)
+        return Answer(response.status, chunks if is_stream else b"".join(chunks), headers)
+
+
+def whole_lines(connection, response):
+    """What has arrived, up to its last line break, so that no chunk parts a key or a character."""
+    rest = b""
+    try:
+        while chunk := response.read1():
+            lines, line_break, rest = (rest + chunk).rpartition(b"\n")
+            yield lines + line_break
+        yield rest
+    except http.client.IncompleteRead as error:
+        raise ConnectionResetError("the backend broke off") from error
+    finally:
+        connection.close()
 
 
 def forward(call):
     for name in ("api_key", "extra_headers"):
         call.body.pop(name, None)
-    answer = call.send()
-    answer.body = answer.body.replace(call.key.encode(), b"[masked]")
+    answer, key = call.send(), call.key.encode()
+    if answer.is_stream:
+        answer.content = (chunk.replace(key, b"[masked]") for chunk in answer.content)
+    else:
+        answer.body = answer.body.replace(key, b"[masked]")
     return call.error(502, "redirected") if answer.status == 307 else answer
 
 
@@ -87,10 +152,16 @@ class Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         self.send_response(answer.status)
-        for name, value in (answer.headers | {"content-length": len(answer.body)}).items():
+        size = {"transfer-encoding": "chunked"} if answer.is_stream else {"content-length": len(answer.body)}
+        for name, value in (answer.headers | size).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(answer.body)
+        if not answer.is_stream:
+            self.wfile.write(answer.body)
+            return
+        for chunk in filter(None, answer.content):
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):
         pass

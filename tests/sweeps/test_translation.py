@@ -1,0 +1,157 @@
+"""Sweeps of the stand-in where it translates: clean when it is faithful, and each fault in its own cell."""
+
+import http.client
+import json
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import tenacity
+
+from tests.sweeps.harness import RELAY, sweep, unclean
+
+FAMILIES = "request reply stream round-trip profile malformed fault credential"
+TO_CHAT, TO_GEMINI = "anthropic:openai-chat", "anthropic:gemini"
+TO_RESPONSES, TO_OLLAMA = "anthropic:openai-responses", "anthropic:ollama"
+FROM_CHAT = "openai-chat:anthropic"
+
+ANTHROPIC_ONLY = """thinking.signature redacted_thinking cache_control.system cache_control.message
+    cache_control.tools cache_control.ttl cache_control.tool_result"""
+SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
+NO_EQUIVALENT = {
+    TO_CHAT: {
+        "request": f"""{ANTHROPIC_ONLY} document.text top_k thinking.budget_tokens thinking.adaptive
+            thinking.history tools.name.long tool_use.text_after tool_result.is_error tool_result.image""",
+        "profile": "claude-code",
+    },
+    TO_GEMINI: {
+        "request": f"""{ANTHROPIC_ONLY} system.mid_conversation metadata.user_id output_config.effort
+            tools.strict disable_parallel_tool_use tool_result.image""",
+        "reply": "text.signature tool_use.signature",
+        "stream": "text.signature tool_use.signature",
+        "profile": "claude-code",
+    },
+    TO_RESPONSES: {
+        "request": f"""{ANTHROPIC_ONLY} top_k stop_sequences thinking.budget_tokens thinking.adaptive
+            tools.name.long tool_result.is_error""",
+        "profile": "claude-code",
+    },
+    TO_OLLAMA: {
+        "request": f"""{ANTHROPIC_ONLY} document.pdf document.text metadata.user_id thinking.budget_tokens
+            output_config.effort tools.strict tool_choice.any tool_choice.tool tool_choice.none
+            disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
+        "profile": "claude-code",
+    },
+    FROM_CHAT: {
+        "request": """messages.name image.detail seed frequency_penalty presence_penalty logit_bias logprobs
+            top_logprobs n prompt_cache_key verbosity response_format.json_object tool_choice.allowed""",
+        "reply": f"{SIGNED_THINKING} stop_reason.stop_sequence tool_use.text_after",
+        "stream": f"{SIGNED_THINKING} stop_reason.stop_sequence tool_use.text_after",
+        "round-trip": SIGNED_THINKING,
+    },
+}
+
+
+def boundary(route, family):
+    return dict.fromkeys(NO_EQUIVALENT[route].get(family, "").split(), "no-equivalent")
+
+
+@pytest.mark.parametrize("route", NO_EQUIVALENT)
+def test_a_faithful_translation_loses_only_what_has_no_place(tmp_path, route):
+    run = sweep(tmp_path, route=route, family=FAMILIES, flags=["--runs", 1])
+    assert {cell.forwarded for cell in run.cells} == {route.partition(":")[2]}
+    assert {cell.family for cell in run.cells} >= set(FAMILIES.split()) - {"profile"}
+    for family in FAMILIES.split():
+        found = {c.feature: c.outcome for c in run.cells if c.family == family and c.outcome != "preserved"}
+        assert found == boundary(route, family), family
+    assert {tally.lossy for tally in run.routes[0].tallies.values()} == {0}
+
+
+@pytest.mark.parametrize(
+    ("route", "fault", "family", "feature", "outcome"),
+    [
+        (TO_CHAT, "forgets_the_parallel_switch", "request", "disable_parallel_tool_use", "dropped"),
+        (TO_RESPONSES, "weakens_required_to_auto", "request", "tool_choice.any", "altered"),
+        (TO_GEMINI, "sends_tool_errors_as_output", "request", "tool_result.is_error", "dropped"),
+        (TO_OLLAMA, "forgets_the_top_k_option", "request", "top_k", "dropped"),
+        (FROM_CHAT, "misspells_stop_sequences", "request", "stop_sequences", "dropped"),
+        (TO_GEMINI, "counts_cache_reads_as_fresh", "reply", "usage.cache_read_input_tokens", "dropped"),
+        (TO_OLLAMA, "ends_calls_as_end", "reply", "stop_reason.tool_use", "altered"),
+        (TO_RESPONSES, "ends_length_as_end", "stream", "stop_reason.max_tokens", "altered"),
+        (TO_CHAT, "stops_at_done_marker", "stream", "text.done_marker", "altered"),
+        (FROM_CHAT, "numbers_every_call_zero", "stream", "tool_use.parallel", "invalid"),
+        (TO_CHAT, "returns_ids_as_sanitized", "round-trip", "tool_use.id.punctuation", "altered"),
+        (TO_RESPONSES, "forgets_encrypted_reasoning", "round-trip", "thinking.signature", "dropped"),
+        (TO_GEMINI, "drops_retry_after", "fault", "retry-after", "dropped"),
+        (TO_CHAT, "quotes_backend_key", "credential", "backend_key.error", "leaked"),
+    ],
+)
+def test_a_fault_of_translation_shows_in_its_own_cell_and_no_other(
+    tmp_path, route, fault, family, feature, outcome
+):
+    run = sweep(tmp_path, fault, route=route, family=family, flags=["--runs", 2])
+    assert unclean(run) == boundary(route, family) | {feature: outcome}
+
+
+@pytest.mark.parametrize(("route", "outcome"), [(TO_GEMINI, "rejected"), (TO_CHAT, "no-equivalent")])
+def test_a_refusal_is_a_failure_only_where_the_backend_has_a_place(tmp_path, route, outcome):
+    run = sweep(tmp_path, "refuses_top_k", route=route, flags=["--runs", 2])
+    assert unclean(run) == boundary(route, "request") | {"top_k": outcome}
+    [cell] = (cell for cell in run.cells if cell.feature == "top_k")
+    assert "refused by the stand-in" in cell.causes[0].symptom.message
+
+
+@contextmanager
+def stand_in_before_a_stalling_backend():
+    """The backend sends one chunk of a Chat stream, and no more until the test is over."""
+    is_over = threading.Event()
+
+    class Backend(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")
+            self.wfile.write(b'data: {"choices": [{"delta": {"content": "Ahoy"}}]}\n\n')
+            is_over.wait()
+
+    with HTTPServer(("127.0.0.1", 0), Backend) as backend:
+        threading.Thread(target=backend.handle_request, daemon=True).start()
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            port = spare.getsockname()[1]
+        words = [
+            RELAY,
+            str(port),
+            f"http://127.0.0.1:{backend.server_port}",
+            "sk-dummy",
+            "backend=openai-chat",
+        ]
+        with subprocess.Popen([sys.executable, "-S", *words]) as relay:
+            try:
+                yield port
+            finally:
+                is_over.set()
+                relay.kill()
+
+
+@pytest.mark.parametrize("path", ["/v1/messages", "/v1/chat/completions"], ids=["translated", "relayed"])
+def test_the_stand_in_passes_text_on_before_the_stream_ends(path):
+    body = {"model": "m", "max_tokens": 9, "stream": True, "messages": [{"role": "user", "content": "Hi"}]}
+    with (
+        stand_in_before_a_stalling_backend() as port,
+        # Shorter than the stand-in's own wait for the backend, after which it would send all that it has.
+        closing(http.client.HTTPConnection("127.0.0.1", port, timeout=8)) as connection,
+    ):
+        patiently = tenacity.Retrying(stop=tenacity.stop_after_delay(30), wait=tenacity.wait_fixed(0.02))
+        patiently(connection.connect)
+        connection.request("POST", path, json.dumps(body))
+        assert any(b"Ahoy" in line for line in connection.getresponse())
+
+
+def test_the_translator_needs_only_the_standard_library():
+    code = "import sys, translator; print(*{name.partition('.')[0] for name in sys.modules})"
+    command = [sys.executable, "-S", "-c", f"import sys; sys.path.append('../..'); {code}"]
+    loaded = subprocess.run(command, cwd=RELAY.parent, capture_output=True, text=True, check=True).stdout
+    assert set(loaded.split()) - sys.stdlib_module_names == {"__main__", "translator"}

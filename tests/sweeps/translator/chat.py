@@ -1,0 +1,295 @@
+"""Chat Completions, as a backend's dialect and as a client's."""
+
+import json
+import time
+
+from . import anthropic, wire
+from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought, Usage
+from .wire import blocks, event, joined, of_type, present
+
+_STOPS = {"length": "length", "content_filter": "filter"}
+_CHOICES = {"auto": "auto", "any": "required", "none": "none"}
+_DEFAULT_MAX_TOKENS = 8192
+
+# As a backend's dialect.
+
+key_headers, tool_name = wire.bearer, wire.short_name
+
+
+def path(request):
+    return "/v1/chat/completions"
+
+
+def write_request(request):
+    system = [{"role": "system", "content": _parts(request["system"])}] if request.get("system") else []
+    schema = wire.output_schema(request)
+    return present(
+        model=request["model"],
+        messages=[*system, *(each for message in request["messages"] for each in _messages(message))],
+        tools=[_tool(tool) for tool in request.get("tools", ())],
+        tool_choice=_tool_choice(request.get("tool_choice")),
+        parallel_tool_calls=wire.parallel_calls(request),
+        max_completion_tokens=request["max_tokens"],
+        temperature=request.get("temperature"),
+        top_p=request.get("top_p"),
+        stop=request.get("stop_sequences"),
+        user=request.get("metadata", {}).get("user_id"),
+        reasoning_effort=wire.effort(request),
+        response_format=schema
+        and {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": True}},
+        stream=request.get("stream"),
+        stream_options={"include_usage": True} if request.get("stream") else None,
+    )
+
+
+def _tool(tool):
+    function = present(description=tool.get("description"), strict=tool.get("strict"))
+    function |= {"name": tool_name(tool["name"]), "parameters": tool["input_schema"]}
+    return {"type": "function", "function": function}
+
+
+def _tool_choice(choice):
+    if choice and choice["type"] == "tool":
+        return {"type": "function", "function": {"name": tool_name(choice["name"])}}
+    return choice and _CHOICES[choice["type"]]
+
+
+def _messages(message):
+    content = blocks(message["content"])
+    if message["role"] == "assistant":
+        calls = [
+            _call(call["id"], tool_name(call["name"]), json.dumps(call["input"]))
+            for call in of_type(content, "tool_use")
+        ]
+        text, thinking = joined(content) or None, joined(content, "thinking") or None
+        yield present(role="assistant", content=text, reasoning_content=thinking, tool_calls=calls)
+        return
+    moved = []  # A tool's message holds only text, so its images follow in a user turn.
+    for result in of_type(content, "tool_result"):
+        texts = _parts(of_type(result.get("content"), "text"))
+        yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": texts or ""}
+        moved += of_type(result.get("content"), "image", "document")
+    if rest := moved + [block for block in content if block["type"] != "tool_result"]:
+        yield {"role": message["role"], "content": _parts(rest)}
+
+
+def _call(call_id, name, arguments):
+    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def _parts(content):
+    return [_part(block) for block in blocks(content)]
+
+
+def _part(block):
+    match block:
+        case {"type": "text", "text": text} | {"type": "document", "source": {"type": "text", "data": text}}:
+            return {"type": "text", "text": text}
+        case {"type": "image", "source": source}:
+            return {"type": "image_url", "image_url": {"url": wire.url_of(source)}}
+        case {"type": "document", "source": {"type": "base64"} as source}:
+            file = {"filename": block.get("title", "document.pdf"), "file_data": wire.url_of(source)}
+            return {"type": "file", "file": file}
+    raise wire.unknown(block)
+
+
+def read_reply(body):
+    choice = body["choices"][0]
+    calls = [call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or ())]
+    return _read_chunk(body | {"choices": [choice | {"delta": choice["message"] | {"tool_calls": calls}}]})
+
+
+def read_stream(lines):
+    for payload in wire.payloads(lines):
+        yield from _read_chunk(payload)
+
+
+def _read_chunk(chunk):
+    if "error" in chunk:
+        yield Failure(chunk["error"]["message"])
+        return
+    for choice in chunk["choices"][:1]:
+        delta = choice["delta"]
+        yield Thought(delta.get("reasoning_content") or "")
+        yield Text(delta.get("content") or "")
+        yield Refusal(delta.get("refusal") or "")
+        for call in delta.get("tool_calls") or ():
+            if call.get("id"):
+                yield Call(call["index"], call["id"], call["function"]["name"])
+            yield Arguments(call["index"], call["function"].get("arguments", ""))
+        if choice.get("finish_reason"):
+            yield Stop(_STOPS.get(choice["finish_reason"], "end"))
+    if usage := chunk.get("usage"):
+        cache = usage.get("prompt_tokens_details") or {}
+        yield Usage(
+            input=usage["prompt_tokens"],
+            output=usage["completion_tokens"],
+            cache_read=cache.get("cached_tokens", 0),
+            cache_write=cache.get("cache_write_tokens", 0),
+            reasoning=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens", 0),
+        )
+
+
+# As a client's dialect.
+
+
+def read_request(body):
+    wire.require(isinstance(body.get("messages"), list), "messages: a list is required")
+    messages, system = [_read_message(message) for message in body["messages"]], []
+    while messages and messages[0]["role"] == "system":
+        system += messages.pop(0)["content"]
+    level, stop = body.get("reasoning_effort"), body.get("stop")
+    schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
+    request = present(
+        model=body["model"],
+        system=system,
+        messages=messages,
+        tools=[_read_tool(tool) for tool in body.get("tools", ())],
+        tool_choice=_read_tool_choice(body),
+        max_tokens=body.get("max_completion_tokens", body.get("max_tokens", _DEFAULT_MAX_TOKENS)),
+        temperature=body.get("temperature"),
+        top_p=body.get("top_p"),
+        stop_sequences=[stop] if isinstance(stop, str) else stop,
+        metadata=present(user_id=body.get("safety_identifier", body.get("user"))),
+        thinking={"type": "disabled"} if level == "none" else None,
+        output_config=present(
+            effort={"none": None, "minimal": "low"}.get(level, level),
+            format=schema and {"type": "json_schema", "schema": schema},
+        ),
+        stream=body.get("stream"),
+    )
+    return anthropic.check(request)
+
+
+def _read_tool(tool):
+    function = tool["function"]
+    return present(
+        name=function.get("name"),
+        description=function.get("description"),
+        input_schema=function.get("parameters") or {"type": "object"},
+        strict=function.get("strict"),
+        cache_control=tool.get("cache_control"),
+    )
+
+
+def _read_tool_choice(body):
+    serial = {"disable_parallel_tool_use": True} if body.get("parallel_tool_calls") is False else {}
+    match body.get("tool_choice", "auto" if serial else None):
+        case None:
+            return None
+        case "none":
+            return {"type": "none"}
+        case {"type": "function", "function": {"name": name}}:
+            return {"type": "tool", "name": name} | serial
+        case {"allowed_tools": {"mode": mode}} | mode:
+            return {"type": {"auto": "auto", "required": "any"}[mode]} | serial
+
+
+def _read_message(message):
+    """Reasoning is left out: Anthropic takes back only what it has signed."""
+    content = [_read_part(part) for part in blocks(message.get("content") or None)]
+    if message["role"] == "tool":
+        result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": content}
+        return {"role": "user", "content": [result | present(cache_control=message.get("cache_control"))]}
+    for call in message.get("tool_calls") or ():
+        name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"] or "{}")
+        content.append({"type": "tool_use", "id": call["id"], "name": name, "input": arguments})
+    return {"role": "system" if message["role"] == "developer" else message["role"], "content": content}
+
+
+def _read_part(part):
+    match part:
+        case {"type": "text", "text": text} | {"type": "refusal", "refusal": text}:
+            block = {"type": "text", "text": text}
+        case {"type": "image_url", "image_url": {"url": url}}:
+            block = {"type": "image", "source": _read_source(url)}
+        case {"type": "file", "file": {"file_data": url} as file}:
+            block = present(type="document", source=_read_source(url), title=file.get("filename"))
+        case _:
+            raise wire.unknown(part)
+    return block | present(cache_control=part.get("cache_control"))
+
+
+def _read_source(url):
+    if not url.startswith("data:"):
+        return {"type": "url", "url": url}
+    media_type, _, data = url.removeprefix("data:").partition(";base64,")
+    return {"type": "base64", "media_type": media_type, "data": data}
+
+
+def write_error(status, message):
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+
+
+def write_reply(pieces, asked):
+    answer, message, calls = _Answer(), {"role": "assistant", "content": None}, []
+    for delta in filter(None, map(answer.delta, pieces)):
+        for call in delta.pop("tool_calls", ()):
+            if "id" in call:
+                calls.append(_call(call["id"], call["function"]["name"], ""))
+            calls[call["index"]]["function"]["arguments"] += call["function"]["arguments"]
+        message |= {key: (message.get(key) or "") + text for key, text in delta.items()}
+    choice = {"index": 0, "message": message | present(tool_calls=calls), "finish_reason": answer.finish()}
+    return _envelope("chat.completion", asked) | {"choices": [choice], "usage": _usage(answer.usage)}
+
+
+def write_stream(pieces, asked):
+    answer, envelope = _Answer(), _envelope("chat.completion.chunk", asked)
+
+    def chunk(delta, finish=None):
+        return event(envelope | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+
+    yield chunk({"role": "assistant"})
+    for piece in pieces:
+        if isinstance(piece, Failure):
+            yield event(write_error(500, piece.message))
+            return
+        if delta := answer.delta(piece):
+            yield chunk(delta)
+    yield chunk({}, answer.finish())
+    if asked.get("stream_options", {}).get("include_usage"):
+        yield event(envelope | {"choices": [], "usage": _usage(answer.usage)})
+    yield b"data: [DONE]\n\n"
+
+
+class _Answer:
+    def __init__(self):
+        self.calls, self.stop, self.usage = [], "end", Usage()
+
+    def delta(self, piece):
+        match piece:
+            case Text() if piece.text:
+                return {"refusal" if isinstance(piece, Refusal) else "content": piece.text}
+            case Thought() if piece.text:
+                return {"reasoning_content": piece.text}
+            case Call():
+                self.calls.append(piece.block)
+                return {"tool_calls": [{"index": len(self.calls) - 1, **_call(piece.id, piece.name, "")}]}
+            case Arguments():
+                more = {"index": self.calls.index(piece.block), "function": {"arguments": piece.text}}
+                return {"tool_calls": [more]}
+            case Stop():
+                self.stop = piece.reason
+            case Usage():
+                self.usage = piece
+        return None
+
+    def finish(self):
+        usual = "tool_calls" if self.calls else "stop"
+        return {"length": "length", "filter": "content_filter"}.get(self.stop, usual)
+
+
+def _envelope(kind, asked):
+    created = int(time.time())
+    return {"id": wire.new_id("chatcmpl-"), "object": kind, "created": created, "model": asked["model"]}
+
+
+def _usage(usage):
+    return {
+        "prompt_tokens": usage.input,
+        "completion_tokens": usage.output,
+        "total_tokens": usage.input + usage.output,
+        "prompt_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write},
+        "completion_tokens_details": {"reasoning_tokens": usage.reasoning},
+    }

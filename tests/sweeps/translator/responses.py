@@ -1,0 +1,155 @@
+"""Responses, as a backend's dialect."""
+
+import itertools
+import json
+
+from . import wire
+from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought, Usage
+from .wire import blocks, joined, present
+
+_CHOICES = {"auto": "auto", "any": "required", "none": "none"}
+_STOPS = {"max_output_tokens": "length", "content_filter": "filter"}
+_SIGNED = "responses:"
+"""Opens a signature that holds an item's id and its encrypted content. No other is sent to the backend."""
+
+key_headers, tool_name = wire.bearer, wire.short_name
+
+
+def path(request):
+    return "/v1/responses"
+
+
+def write_request(request):
+    system = [{"role": "system", "content": request["system"]}] if request.get("system") else []
+    schema, effort = wire.output_schema(request), wire.effort(request)
+    thinks = request.get("thinking", {}).get("type") in ("enabled", "adaptive")
+    return present(
+        model=request["model"],
+        input=[item for message in (*system, *request["messages"]) for item in _items(message)],
+        tools=[_tool(tool) for tool in request.get("tools", ())],
+        tool_choice=_tool_choice(request.get("tool_choice")),
+        parallel_tool_calls=wire.parallel_calls(request),
+        max_output_tokens=request["max_tokens"],
+        temperature=request.get("temperature"),
+        top_p=request.get("top_p"),
+        user=request.get("metadata", {}).get("user_id"),
+        reasoning=present(effort=effort, summary="auto" if wire.shows_thinking(request) else None),
+        include=["reasoning.encrypted_content"] if thinks else None,
+        text=schema
+        and {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": True}},
+        stream=request.get("stream"),
+        store=False,
+    )
+
+
+def _tool(tool):
+    return present(
+        type="function",
+        name=tool_name(tool["name"]),
+        description=tool.get("description"),
+        parameters=tool["input_schema"],
+        strict=tool.get("strict", False),
+        defer_loading=tool.get("defer_loading"),
+    )
+
+
+def _tool_choice(choice):
+    if choice and choice["type"] == "tool":
+        return {"type": "function", "name": tool_name(choice["name"])}
+    return choice and _CHOICES[choice["type"]]
+
+
+def _items(message):
+    role, content = message["role"], blocks(message["content"])
+    for is_part, run in itertools.groupby(content, lambda b: b["type"] in ("text", "image", "document")):
+        if not is_part:
+            yield from (_item(block) for block in run if block["type"] != "redacted_thinking")
+        elif role == "assistant":
+            yield {"role": role, "content": joined(run)}
+        else:
+            yield {"role": role, "content": [_part(block) for block in run]}
+
+
+def _item(block):
+    match block["type"]:
+        case "tool_use":
+            name, arguments = tool_name(block["name"]), json.dumps(block["input"])
+            return {"type": "function_call", "call_id": block["id"], "name": name, "arguments": arguments}
+        case "tool_result":
+            output = [_part(each) for each in blocks(block.get("content"))]
+            return {"type": "function_call_output", "call_id": block["tool_use_id"], "output": output or ""}
+        case "thinking":
+            summary = [{"type": "summary_text", "text": block["thinking"]}] if block["thinking"] else []
+            item = {"type": "reasoning", "id": wire.new_id("rs_"), "summary": summary}
+            if block.get("signature", "").startswith(_SIGNED):
+                _, item["id"], item["encrypted_content"] = block["signature"].split(":", 2)
+            return item
+    raise wire.unknown(block)
+
+
+def _part(block):
+    match block:
+        case {"type": "text", "text": text}:
+            return {"type": "input_text", "text": text}
+        case {"type": "image", "source": source}:
+            return {"type": "input_image", "image_url": wire.url_of(source), "detail": "auto"}
+        case {"type": "document", "source": {"type": "base64" | "text"} as source}:
+            name = block.get("title", "document.txt" if source["type"] == "text" else "document.pdf")
+            return {"type": "input_file", "filename": name, "file_data": wire.url_of(source)}
+    raise wire.unknown(block)
+
+
+def read_reply(body):
+    for index, item in enumerate(body["output"]):
+        if item["type"] == "function_call":
+            yield Call(index, item["call_id"], item["name"])
+            yield Arguments(index, item["arguments"])
+        elif item["type"] == "reasoning":
+            parts = (*item["summary"], *(item.get("content") or ()))
+            yield Thought("\n\n".join(part["text"] for part in parts), index, _signature(item))
+        elif item["type"] == "message":
+            for place, part in enumerate(item["content"]):
+                yield Text(part.get("text", ""), (index, place))
+                yield Refusal(part.get("refusal", ""), (index, place))
+    yield from _ending(body)
+
+
+def read_stream(lines):
+    for payload in wire.payloads(lines):
+        index, item = payload.get("output_index"), payload.get("item", {})
+        match payload["type"].removeprefix("response."):
+            case "output_item.added" if item["type"] == "function_call":
+                yield Call(index, item["call_id"], item["name"])
+            case "function_call_arguments.delta":
+                yield Arguments(index, payload["delta"])
+            case "output_text.delta":
+                yield Text(payload["delta"], (index, payload["content_index"]))
+            case "refusal.delta":
+                yield Refusal(payload["delta"], (index, payload["content_index"]))
+            case "reasoning_summary_text.delta" | "reasoning_text.delta":
+                yield Thought(payload["delta"], index)
+            case "output_item.done" if item["type"] == "reasoning":
+                yield Thought("", index, _signature(item))
+            case "completed" | "incomplete":
+                yield from _ending(payload["response"])
+            case "failed":
+                yield Failure(payload["response"]["error"]["message"])
+            case "error":
+                yield Failure(payload.get("error", payload)["message"])
+
+
+def _signature(item):
+    return f"{_SIGNED}{item['id']}:{item['encrypted_content']}" if item.get("encrypted_content") else ""
+
+
+def _ending(response):
+    yield Stop(_STOPS.get((response.get("incomplete_details") or {}).get("reason"), "end"))
+    usage = response["usage"]
+    cache = usage.get("input_tokens_details") or {}
+    yield Usage(
+        input=usage["input_tokens"],
+        output=usage["output_tokens"],
+        cache_read=cache.get("cached_tokens", 0),
+        cache_write=cache.get("cache_write_tokens", 0),
+        reasoning=(usage.get("output_tokens_details") or {}).get("reasoning_tokens", 0),
+    )

@@ -1,0 +1,117 @@
+"""What several dialects share."""
+
+import base64
+import hashlib
+import itertools
+import json
+import uuid
+
+from .pieces import Refused
+
+_OPENAI_NAME_LIMIT = 64
+
+
+def present(**fields):
+    return {name: value for name, value in fields.items() if value not in (None, [], {})}
+
+
+def require(condition, message):
+    if not condition:
+        raise Refused(message)
+
+
+def new_id(prefix):
+    return prefix + uuid.uuid4().hex[:24]
+
+
+def bearer(key):
+    return {"authorization": f"Bearer {key}"}
+
+
+def short_name(name):
+    """A tool's name within OpenAI's limit."""
+    if len(name) <= _OPENAI_NAME_LIMIT:
+        return name
+    return f"{name[: _OPENAI_NAME_LIMIT - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def event(payload, name=None):
+    return ((f"event: {name}\n" if name else "") + f"data: {json.dumps(payload)}\n\n").encode()
+
+
+def payloads(lines):
+    """The JSON of each server-sent event."""
+    data = []
+    for line in itertools.chain(lines, [b""]):
+        line = line.rstrip(b"\r\n")
+        if line.startswith(b"data:"):
+            data.append(line[5:].removeprefix(b" "))
+        elif not line and data:
+            if data != [b"[DONE]"]:
+                yield json.loads(b"\n".join(data))
+            data = []
+
+
+def error_message(raw):
+    try:
+        error = json.loads(raw)["error"]
+        return error if isinstance(error, str) else error["message"]
+    except (ValueError, LookupError, TypeError):
+        return raw.decode(errors="replace")
+
+
+# The rest reads a request in the shape of Messages.
+
+
+def blocks(content):
+    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content or ())
+
+
+def of_type(content, *types):
+    return [block for block in blocks(content) if block["type"] in types]
+
+
+def joined(content, kind="text"):
+    return "\n\n".join(block[kind] for block in of_type(content, kind))
+
+
+def call_names(request):
+    calls = (block for message in request["messages"] for block in of_type(message["content"], "tool_use"))
+    return {call["id"]: call["name"] for call in calls}
+
+
+def base64_of(source):
+    return base64.b64encode(source["data"].encode()).decode() if source["type"] == "text" else source["data"]
+
+
+def url_of(source):
+    if source["type"] == "url":
+        return source["url"]
+    return f"data:{source['media_type']};base64,{base64_of(source)}"
+
+
+def output_schema(request):
+    return (request.get("output_config", {}).get("format") or {}).get("schema")
+
+
+def effort(request):
+    """The request's reasoning as one of OpenAI's levels, if it has any."""
+    thinking = request.get("thinking", {})
+    if level := request.get("output_config", {}).get("effort"):
+        return level
+    if budget := thinking.get("budget_tokens"):
+        return "low" if budget < 4096 else "medium" if budget < 16384 else "high"
+    return {"disabled": "none", "adaptive": "medium"}.get(thinking.get("type"))
+
+
+def shows_thinking(request):
+    thinking = request.get("thinking", {})
+    return thinking.get("type") in ("enabled", "adaptive") and thinking.get("display") != "omitted"
+
+
+def parallel_calls(request):
+    return False if request.get("tool_choice", {}).get("disable_parallel_tool_use") else None
+
+
+def unknown(block):
+    return Refused(f"a block of type {block['type']!r} cannot be translated here")

@@ -69,7 +69,7 @@ def test_a_route_that_fails_its_smoke_test_is_not_scored_and_stops_no_other(tmp_
 
 
 def test_cells_follow_the_dialect_that_was_really_forwarded(tmp_path):
-    run = sweep(tmp_path, route="anthropic:openai-chat", family="request reply")
+    run = sweep(tmp_path, "never_translates", route="anthropic:openai-chat", family="request reply")
     assert {(cell.backend, cell.forwarded, cell.outcome) for cell in run.cells} == {
         ("openai-chat", "anthropic", "preserved")
     }

@@ -4,15 +4,16 @@ import difflib
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sweep.datafiles import validate
-from sweep.drivers.base import UNSTATED_VERSION, Column
-from sweep.drivers.launchers import PLACEHOLDERS, CommandLauncher
+from sweep.drivers.base import UNSTATED_VERSION, Setup
+from sweep.drivers.launchers import NAMED_UPSTREAM, PLACEHOLDERS, CommandLauncher
 from sweep.drivers.process import ProcessDeployment
 from sweep.errors import InputError
 from sweep.manifests.config import Config
-from sweep.manifests.schema import FORMAT_VERSION, Manifest
+from sweep.manifests.schema import BACKEND, FORMAT_VERSION, Manifest
 
 READY_SECONDS = 30
 
@@ -40,6 +41,9 @@ def command_deployment(command: str, config: Config) -> ProcessDeployment:
     for name in used:
         if name not in PLACEHOLDERS and (nearest := difflib.get_close_matches(name, unused, n=1, cutoff=0.7)):
             raise InputError(f"--command: unknown placeholder {{{name}}}; did you mean {{{nearest[0]}}}?")
+    named = [name for name in dict.fromkeys(NAMED_UPSTREAM.findall(command)) if name != BACKEND]
+    document = config.manifest.model_dump(by_alias=True, exclude_unset=True) | {"upstreams": named}
+    config = replace(config, manifest=validate(Manifest, document, config.path))
     selector = ("--command", command, "--name", config.name)
-    column = Column.of(config, command, selector).with_settings(f"command: {command}")
-    return ProcessDeployment(column, CommandLauncher(tuple(words), Path.cwd()))
+    setup = Setup.of(config, command, selector).with_settings(f"command: {command}")
+    return ProcessDeployment(setup, CommandLauncher(tuple(words), Path.cwd()))

@@ -2,16 +2,25 @@
 
 import os
 import threading
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from sweep.drivers.base import BaseDeployment, BaseInstance, Column
+from sweep.drivers.base import BaseDeployment, BaseInstance, Setup, origins_of
 from sweep.drivers.calls import NotYet, wait_until
-from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY, Ingress, Installed, Route, StartFailure
-from sweep.drivers.ports import LOOPBACK, is_open, loopback_origins
+from sweep.drivers.interface import (
+    CLIENT_KEY,
+    UPSTREAM_KEY,
+    Ingress,
+    Installed,
+    Route,
+    StartFailure,
+    Upstream,
+    Upstreams,
+)
+from sweep.drivers.ports import LOOPBACK, is_open
 from sweep.errors import InputError
 from sweep.manifests.config import Config
+from sweep.manifests.schema import BACKEND
 from sweep.manifests.templates import Renderer, Site
 
 DEFAULT_MOCK_PORT = 8770
@@ -42,7 +51,7 @@ class Address:
         return cls(f"{parts.scheme}://{parts.netloc}", prefix, parts.hostname, port)
 
 
-def _renderer(config: Config, address: Address, mock_port: int) -> Renderer:
+def _renderer(config: Config, address: Address, upstreams: Upstreams) -> Renderer:
     key = os.environ.get(KEY_VARIABLE)
     if key:
         config = replace(config, manifest=config.manifest.model_copy(update={"key": "{{ client_key }}"}))
@@ -50,7 +59,7 @@ def _renderer(config: Config, address: Address, mock_port: int) -> Renderer:
         host=address.host,
         port=address.port,
         ports=config.manifest.ports,
-        upstream=f"http://{LOOPBACK}:{mock_port}",
+        upstreams=origins_of(upstreams),
         upstream_key=UPSTREAM_KEY,
         client_key=key or CLIENT_KEY,
         dir="",
@@ -59,11 +68,10 @@ def _renderer(config: Config, address: Address, mock_port: int) -> Renderer:
 
 
 class AttachedInstance(BaseInstance):
-    def __init__(self, config: Config, address: Address, mock_ports: Sequence[int]) -> None:
+    def __init__(self, config: Config, address: Address, upstreams: Upstreams) -> None:
         self._address = address
-        self.renderer = _renderer(config, address, mock_ports[0])
+        self.renderer = _renderer(config, address, upstreams)
         self.origins = {None: address.origin}
-        self.mock_origins = loopback_origins(mock_ports)
 
     @property
     def health_url(self) -> None:
@@ -99,13 +107,18 @@ class AttachedInstance(BaseInstance):
 
 
 class AttachedDeployment(BaseDeployment):
-    def __init__(self, column: Column, address: Address, mock_port: int) -> None:
-        super().__init__(column)
-        self._address, self._mock_port = address, mock_port
-        renderer = _renderer(self.config, address, mock_port)
+    def __init__(self, setup: Setup, address: Address, mock_port: int) -> None:
+        super().__init__(setup)
+        self._address = address
+        # The user configures the gateway beforehand, so each upstream that it calls needs a known port.
+        names = enumerate((BACKEND, *self.gateway.upstreams), mock_port)
+        self._fixed = {name: Upstream(LOOPBACK, port) for port, name in names}
+        if mock_port + len(self._fixed) > 65536:
+            raise InputError(f"--mock-port: {len(self._fixed)} ports in a row are needed; choose a lower one")
+        renderer = _renderer(self.config, address, self._fixed)
         try:
             for route in self.gateway.routes:
-                renderer.call(route.client, route.backend)
+                renderer.ingress(route.client, route.backend)
         except InputError:
             cure = f"put a key that it accepts in {KEY_VARIABLE}"
             raise InputError(
@@ -115,12 +128,12 @@ class AttachedDeployment(BaseDeployment):
     def install(self) -> Installed:
         notes = (
             "Attached: its settings are the user's, and it was never restarted.",
-            f"Its backend must be the mock, at {loopback_origins([self._mock_port])[0]}.",
+            *(f"Its {name} must be the mock, at {url}." for name, url in origins_of(self._fixed).items()),
         )
         return Installed("attach", notes=notes)
 
-    def mock_address(self) -> tuple[str, int]:
-        return LOOPBACK, self._mock_port
+    def mock_address(self, name: str = BACKEND) -> Upstream:
+        return self._fixed.get(name) or super().mock_address(name)
 
-    def launch(self, mock_ports: Sequence[int]) -> BaseInstance:
-        return AttachedInstance(self.config, self._address, mock_ports)
+    def launch(self, upstreams: Upstreams) -> BaseInstance:
+        return AttachedInstance(self.config, self._address, upstreams)

@@ -1,4 +1,4 @@
-"""What all drivers share: a config as a column, and the way from a launch to a ready instance."""
+"""What all drivers share: a config ready to run, and the way from a launch to a ready instance."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -8,12 +8,13 @@ from functools import cached_property
 
 from sweep.drivers.calls import NotYet, check_health, wait_until
 from sweep.drivers.environments import stage
-from sweep.drivers.interface import Gateway, Ingress, Installed, Route, StartFailure
+from sweep.drivers.interface import Gateway, Ingress, Installed, Route, StartFailure, Upstream, Upstreams
 from sweep.drivers.ports import LOOPBACK
 from sweep.drivers.seeding import Seeder
 from sweep.manifests.config import Config
 from sweep.manifests.installers import Cancelled
 from sweep.manifests.locks import digest
+from sweep.manifests.schema import BACKEND, REDIRECT
 from sweep.manifests.settings import placeholder_renderer, settings_of
 from sweep.manifests.templates import Renderer
 
@@ -21,7 +22,7 @@ UNSTATED_VERSION = "local"
 
 
 @dataclass(frozen=True)
-class Column:
+class Setup:
     """A config as it is reported. `source` is whatever else decides its behaviour: a lock, a program."""
 
     config: Config
@@ -31,7 +32,7 @@ class Column:
     @classmethod
     def of(
         cls, config: Config, source: str, selector: tuple[str, ...], *, version: str | None = None
-    ) -> "Column":
+    ) -> "Setup":
         manifest = config.manifest
         gateway = Gateway(
             name=config.name,
@@ -45,11 +46,12 @@ class Column:
             last_run=manifest.last_run,
             warning_header=manifest.warning_header.lower(),
             concurrency=manifest.concurrency,
+            upstreams=tuple(manifest.upstreams),
             selector=selector,
         )
         return cls(config, gateway, source)
 
-    def with_settings(self, *settings: str) -> "Column":
+    def with_settings(self, *settings: str) -> "Setup":
         return replace(self, gateway=replace(self.gateway, settings=settings))
 
     @cached_property
@@ -78,7 +80,14 @@ class BaseInstance(ABC):
 
     renderer: Renderer
     origins: Mapping[str | None, str]
-    mock_origins: Sequence[str]
+
+    @property
+    def upstream_origins(self) -> Mapping[str, str]:
+        return self.renderer.site.upstreams
+
+    @property
+    def mock_origins(self) -> Sequence[str]:
+        return list(self.upstream_origins.values())
 
     @property
     def origin(self) -> str:
@@ -92,8 +101,7 @@ class BaseInstance(ABC):
         return self.origins[health.port] + self.renderer.text(health.path, "health.path")
 
     def ingress(self, route: Route) -> Ingress:
-        call = self.renderer.call(route.client, route.backend)
-        return Ingress(call.path, call.model, call.key, call.headers, call.stream_path)
+        return self.renderer.ingress(route.client, route.backend)
 
     @abstractmethod
     def check_running(self) -> None:
@@ -127,6 +135,14 @@ class BaseInstance(ABC):
         Seeder(self.renderer, self.origins, self.check_running).run(cancelled)
 
 
+def origins_of(upstreams: Upstreams, other_host: str = "localhost") -> dict[str, str]:
+    """`other_host` is a second name for the host of `REDIRECT`."""
+    return {
+        name: f"http://{other_host if name == REDIRECT else host}:{port}"
+        for name, (host, port) in upstreams.items()
+    }
+
+
 def last_words(ending: str, log: str) -> str:
     lines = [line.strip() for line in log.splitlines() if line.strip()]
     telling = [line for line in lines[-30:] if "error" in line.lower()] or lines
@@ -134,32 +150,41 @@ def last_words(ending: str, log: str) -> str:
 
 
 class BaseDeployment(ABC):
-    def __init__(self, column: Column) -> None:
-        self.column, self.config, self.gateway = column, column.config, column.gateway
+    def __init__(self, setup: Setup) -> None:
+        self.setup, self.config, self.gateway = setup, setup.config, setup.gateway
         self.cancelled = threading.Event()
         self._launching = threading.Lock()
         self._instances: list[BaseInstance] = []
 
     @property
     def identity(self) -> str:
-        return self.column.identity
+        return self.setup.identity
 
-    def mock_address(self) -> tuple[str, int]:
-        return LOOPBACK, 0
+    @property
+    def fingerprint(self) -> str:
+        return self.identity
+
+    def mock_address(self, name: str = BACKEND) -> Upstream:
+        return Upstream(LOOPBACK, 0)
 
     @abstractmethod
     def install(self) -> Installed: ...
 
     @abstractmethod
-    def launch(self, mock_ports: Sequence[int]) -> BaseInstance:
+    def launch(self, upstreams: Upstreams) -> BaseInstance:
         """Begin a start, without waiting for the gateway."""
 
-    def start(self, mock_ports: Sequence[int]) -> BaseInstance:
+    def start(self, upstreams: Upstreams | Sequence[int]) -> BaseInstance:
+        if not isinstance(upstreams, Mapping):
+            named = zip((BACKEND, REDIRECT), upstreams, strict=False)
+            upstreams = {name: Upstream(self.mock_address().host, port) for name, port in named}
+        if missing := [name for name in (BACKEND, *self.gateway.upstreams) if name not in upstreams]:
+            raise StartFailure("start", f"it calls the upstream {missing[0]!r}, which this run does not have")
         with stage("start"):
             with self._launching:
                 if self.cancelled.is_set():
                     raise Cancelled
-                instance = self.launch(mock_ports)
+                instance = self.launch(upstreams)
                 self._instances.append(instance)
             try:
                 instance.make_ready(self.cancelled)
@@ -182,12 +207,12 @@ class BaseDeployment(ABC):
 class Absent(BaseDeployment):
     """A gateway that is known beforehand not to start here."""
 
-    def __init__(self, column: Column, failing_stage: str, reason: str) -> None:
-        super().__init__(column)
+    def __init__(self, setup: Setup, failing_stage: str, reason: str) -> None:
+        super().__init__(setup)
         self.failing_stage, self.reason = failing_stage, reason
 
     def install(self) -> Installed:
         raise StartFailure(self.failing_stage, self.reason)
 
-    def launch(self, mock_ports: Sequence[int]) -> BaseInstance:
+    def launch(self, upstreams: Upstreams) -> BaseInstance:
         raise StartFailure(self.failing_stage, self.reason)

@@ -22,7 +22,7 @@ class NotYet(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Response:
     status: int
     headers: Message
     body: bytes
@@ -34,7 +34,7 @@ def call(
     headers: Mapping[str, str] | None = None,
     body: bytes | None = None,
     seconds: float = 5,
-) -> Answer:
+) -> Response:
     """Raises `NotYet` where no whole answer comes."""
     parts = urlsplit(url)
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
@@ -47,7 +47,7 @@ def call(
             try:
                 connection.request(method, target, body, dict(headers or {}))
                 with connection.getresponse() as response:
-                    return Answer(response.status, response.headers, response.read(ANSWER_BYTES))
+                    return Response(response.status, response.headers, response.read(ANSWER_BYTES))
             finally:
                 deadline.cancel()
     except (OSError, ValueError, http.client.HTTPException) as error:

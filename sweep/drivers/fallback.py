@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sweep.drivers.interface import Deployment, Installed, Instance, StartFailure
+from sweep.drivers.interface import Deployment, Installed, Instance, StartFailure, Upstream, Upstreams
+from sweep.manifests.schema import BACKEND
 
 
 class FallbackDeployment:
@@ -16,6 +17,10 @@ class FallbackDeployment:
     def identity(self) -> str:
         return self._docker.identity
 
+    @property
+    def fingerprint(self) -> str:
+        return self._docker.fingerprint
+
     def install(self) -> Installed:
         try:
             return self._docker.install()
@@ -25,11 +30,11 @@ class FallbackDeployment:
         installed = self._process.install()
         return replace(installed, notes=(*installed.notes, note))
 
-    def mock_address(self) -> tuple[str, int]:
-        return self._chosen.mock_address()
+    def mock_address(self, name: str = BACKEND) -> Upstream:
+        return self._chosen.mock_address(name)
 
-    def start(self, mock_ports: Sequence[int]) -> Instance:
-        return self._chosen.start(mock_ports)
+    def start(self, upstreams: Upstreams | Sequence[int]) -> Instance:
+        return self._chosen.start(upstreams)
 
     def close(self) -> None:
         self._process.close()

@@ -2,12 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol, TypeAlias
+
+from sweep.manifests.schema import BACKEND
+from sweep.manifests.templates import Ingress as Ingress
 
 UPSTREAM_KEY = "sk-canary-upstream-4f9c1e7b2a6d8035e1b7c94d"
 """The made-up key that a gateway is given for the mock."""
 CLIENT_KEY = "sk-canary-client-93d0a6c1f57e4b28c0d9e3a1"
 """The made-up key that the client presents, unless the gateway mints its own."""
+
+
+class Upstream(NamedTuple):
+    """Where something that a gateway calls listens, as seen from this machine."""
+
+    host: str
+    port: int
+
+
+Upstreams: TypeAlias = Mapping[str, Upstream]
+"""By name. `BACKEND` is always among them."""
 
 
 class StartFailure(Exception):
@@ -39,23 +53,9 @@ class Route:
     passes_on: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Ingress:
-    """How to call a route. `path` may hold `{model}` and `{action}`; `headers` include `key`.
-
-    `stream_path`, where set, takes the place of `path` for a streamed request.
-    """
-
-    path: str
-    model: str
-    key: str
-    headers: Mapping[str, str]
-    stream_path: str = ""
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Gateway:
-    """One config of a gateway at one version: a column of the matrix.
+    """One config of a gateway at one version.
 
     `name` is `project`, or `project+variant`. `settings` are all that the manifest sets, as lines for
     the report. A response with `warning_header` has disclosed a loss to the caller. `last_run` is the
@@ -73,6 +73,8 @@ class Gateway:
     last_run: str = ""
     warning_header: str = ""
     concurrency: int = 8
+    upstreams: tuple[str, ...] = ()
+    """The names that its config calls beside `BACKEND`. A start needs them all."""
     selector: tuple[str, ...] = ()
     """The flags of `sweep run` that choose it again."""
 
@@ -97,11 +99,14 @@ class Instance(Protocol):
     def origin(self) -> str: ...
 
     @property
-    def mock_origins(self) -> Sequence[str]:
-        """The mock's origins as the gateway reaches them, in the order of their ports.
+    def upstream_origins(self) -> Mapping[str, str]:
+        """Each upstream as the gateway reaches it.
 
-        The second has another host name: some HTTP clients trust any port of the host that they called.
+        `REDIRECT` has another host name: some HTTP clients trust any port of the host that they called.
         """
+
+    @property
+    def mock_origins(self) -> Sequence[str]: ...
 
     @property
     def health_url(self) -> str | None: ...
@@ -125,15 +130,19 @@ class Deployment(Protocol):
 
     @property
     def identity(self) -> str:
-        """A digest of manifest, lock, command or program, known before `install`, to guard `--resume`."""
+        """A digest of manifest, lock, command or program, known before `install`. Equal on any machine."""
+
+    @property
+    def fingerprint(self) -> str:
+        """`identity`, with the state of the files that the user's own program loads. It guards `--resume`."""
 
     def install(self) -> Installed:
         """Install, pull or build. Raises `StartFailure`."""
 
-    def mock_address(self) -> tuple[str, int]:
-        """The only address at which the mock need listen; port 0 means any."""
+    def mock_address(self, name: str = BACKEND) -> Upstream:
+        """The only address at which the mock need listen as that upstream; port 0 means any."""
 
-    def start(self, mock_ports: Sequence[int]) -> Instance:
+    def start(self, upstreams: Upstreams | Sequence[int]) -> Instance:
         """May be called again after a stop or a death. Raises `StartFailure` or `DriverLost`."""
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +18,7 @@ from sweep.manifests.templates import Renderer
 
 DRIVER = "process"
 PLACEHOLDERS = ("port", "upstream", "upstream_key")
+NAMED_UPSTREAM = re.compile(r"\{upstream\.(\w+)\}")
 _PLACEHOLDER = re.compile(r"\{(" + "|".join(PLACEHOLDERS) + r")\}")
 _TOOLCHAIN = ("VIRTUAL_ENV", "PYTHONPATH", "PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "LD_LIBRARY_PATH")
 """With PATH, what the user's own program may need to find its code. None of them holds a key."""
@@ -36,6 +38,10 @@ class Launcher(Protocol):
     @property
     def is_users_own(self) -> bool: ...
 
+    @property
+    def own_code(self) -> tuple[Sequence[str], Path | None]:
+        """The words that name the user's own program, if any, and the user's folder that it runs in."""
+
     def install(self, cancelled: threading.Event) -> Installed: ...
 
     def launch(self, renderer: Renderer) -> Launch: ...
@@ -54,6 +60,7 @@ class PackageLauncher:
     config: Config
     program = ""
     is_users_own = False
+    own_code = (), None
     _path: list[Path] = field(default_factory=list)
     _node_modules: Path | None = None
 
@@ -90,6 +97,10 @@ class ProgramLauncher:
     pin: str
     is_users_own = True
 
+    @property
+    def own_code(self) -> tuple[Sequence[str], None]:
+        return [self.program], None
+
     def install(self, cancelled: threading.Event) -> Installed:
         manifest = self.config.manifest
         origin = f"Run from a program given with --program; the manifest pins {manifest.version}."
@@ -110,10 +121,15 @@ class CommandLauncher:
     program = ""
     is_users_own = True
 
+    @property
+    def own_code(self) -> tuple[Sequence[str], Path]:
+        return self.words, self.cwd
+
     def install(self, cancelled: threading.Event) -> Installed:
         return Installed("command")
 
     def launch(self, renderer: Renderer) -> Launch:
         words = [_PLACEHOLDER.sub(lambda found: str(getattr(renderer.site, found[1])), w) for w in self.words]
+        words = [NAMED_UPSTREAM.sub(lambda found: renderer.site.upstreams[found[1]], word) for word in words]
         sets_a_variable = re.match(r"\w+=", words[0])
         return Launch(["env", *words] if sets_a_variable else words, self.cwd, inherited("PATH", *_TOOLCHAIN))

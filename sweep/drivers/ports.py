@@ -3,7 +3,7 @@
 import ipaddress
 import random
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +34,7 @@ def free_ports(count: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Listener:
+class ListeningSocket:
     host: str
     port: int
     descriptor: Path
@@ -55,7 +55,7 @@ def _socket_name(descriptor: Path) -> str:
     return ""
 
 
-def listeners(processes: Iterable[psutil.Process]) -> list[Listener]:
+def listeners(processes: Iterable[psutil.Process]) -> list[ListeningSocket]:
     found = []
     for process in processes:
         with suppress(psutil.Error, OSError):
@@ -63,7 +63,7 @@ def listeners(processes: Iterable[psutil.Process]) -> list[Listener]:
                 if connection.status == psutil.CONN_LISTEN and connection.laddr:
                     descriptor = Path(f"/proc/{process.pid}/fd/{connection.fd}")
                     host, port = connection.laddr
-                    found.append(Listener(host, port, descriptor, _socket_name(descriptor)))
+                    found.append(ListeningSocket(host, port, descriptor, _socket_name(descriptor)))
     return found
 
 
@@ -73,7 +73,3 @@ def is_open(host: str, port: int, seconds: float = 1.0) -> bool:
     except OSError:
         return False
     return True
-
-
-def loopback_origins(mock_ports: Sequence[int]) -> list[str]:
-    return [f"http://{host}:{port}" for host, port in zip((LOOPBACK, "localhost"), mock_ports, strict=False)]

@@ -8,27 +8,22 @@ import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
-from sweep.drivers.base import BaseDeployment, BaseInstance, Column, last_words
+from sweep.drivers.base import BaseDeployment, BaseInstance, Setup, last_words, origins_of
 from sweep.drivers.calls import NotYet
 from sweep.drivers.environments import acquire
-from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY, Installed, StartFailure
+from sweep.drivers.fingerprint import fingerprint_of
+from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY, Installed, StartFailure, Upstreams
 from sweep.drivers.launchers import Launch, Launcher, inherited
 from sweep.drivers.ownership import own_folder, remove_tree
-from sweep.drivers.ports import (
-    LOOPBACK,
-    Listener,
-    can_listen,
-    free_ports,
-    is_open,
-    listeners,
-    loopback_origins,
-)
+from sweep.drivers.ports import LOOPBACK, ListeningSocket, can_listen, free_ports, is_open, listeners
 from sweep.drivers.sessions import Session
 from sweep.manifests.config import Config
+from sweep.manifests.locks import digest
 from sweep.manifests.templates import Renderer, Site
 from sweep.resources import cache_folder
 
@@ -47,12 +42,11 @@ class PortTaken(StartFailure):
 
 class ProcessInstance(BaseInstance):
     def __init__(
-        self, config: Config, launcher: Launcher, mock_ports: Sequence[int], cancelled: threading.Event
+        self, config: Config, launcher: Launcher, upstreams: Upstreams, cancelled: threading.Event
     ) -> None:
         self._is_users_own = launcher.is_users_own
-        self._listener: Listener | None = None
+        self._listener: ListeningSocket | None = None
         self._stopping = threading.Lock()
-        self.mock_origins = loopback_origins(mock_ports)
         with ExitStack() as stack:
             port, ports = _choose_ports(config, stack, cancelled)
             folder = Path(tempfile.mkdtemp(prefix="", dir=own_folder()))
@@ -61,7 +55,7 @@ class ProcessInstance(BaseInstance):
                 host=LOOPBACK,
                 port=port,
                 ports=ports,
-                upstream=self.mock_origins[0],
+                upstreams=origins_of(upstreams),
                 upstream_key=UPSTREAM_KEY,
                 client_key=CLIENT_KEY,
                 dir=str(folder / "home"),
@@ -165,16 +159,21 @@ def _check_executable(launch: Launch, path: str) -> None:
 
 
 class ProcessDeployment(BaseDeployment):
-    def __init__(self, column: Column, launcher: Launcher) -> None:
-        super().__init__(column)
+    def __init__(self, setup: Setup, launcher: Launcher) -> None:
+        super().__init__(setup)
         self._launcher = launcher
+
+    @cached_property
+    def fingerprint(self) -> str:
+        words, cwd = self._launcher.own_code
+        return digest(self.identity, fingerprint_of(words, cwd)) if words else self.identity
 
     def install(self) -> Installed:
         return self._launcher.install(self.cancelled)
 
-    def launch(self, mock_ports: Sequence[int]) -> BaseInstance:
-        return ProcessInstance(self.config, self._launcher, mock_ports, self.cancelled)
+    def launch(self, upstreams: Upstreams) -> BaseInstance:
+        return ProcessInstance(self.config, self._launcher, upstreams, self.cancelled)
 
     @retry(retry=retry_if_exception_type(PortTaken), stop=stop_after_attempt(3), reraise=True)
-    def start(self, mock_ports: Sequence[int]) -> BaseInstance:
-        return super().start(mock_ports)
+    def start(self, upstreams: Upstreams | Sequence[int]) -> BaseInstance:
+        return super().start(upstreams)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from sweep.drivers.calls import Answer, NotYet, call, wait_until
+from sweep.drivers.calls import NotYet, Response, call, wait_until
 from sweep.drivers.interface import StartFailure
 from sweep.errors import InputError
 from sweep.manifests.schema import SeedStep
@@ -59,7 +59,7 @@ class Seeder:
             raise NotYet(f"{problems[0]}; the answer was {answer.body[:300].decode(errors='replace')!r}")
         self.renderer.captured.setdefault(backend, {}).update(found)
 
-    def _send(self, step: SeedStep, place: str, backend: str) -> Answer:
+    def _send(self, step: SeedStep, place: str, backend: str) -> Response:
         headers, body = {}, None
         if step.json_body is not None:
             body = json.dumps(self.renderer.data(step.json_body, f"{place}.json", backend)).encode()
@@ -91,7 +91,7 @@ def _parsed(body: bytes) -> Any:
     return None
 
 
-def _capture(answer: Answer, document: Any, path: str) -> Any:
+def _capture(answer: Response, document: Any, path: str) -> Any:
     return answer.headers.get(path.removeprefix(_HEADER)) if path.startswith(_HEADER) else _at(document, path)
 
 

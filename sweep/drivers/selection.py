@@ -11,7 +11,7 @@ from pathlib import Path
 from sweep.datafiles import suggestion
 from sweep.drivers.adhoc import bare_config, command_deployment
 from sweep.drivers.attach import DEFAULT_MOCK_PORT, Address, AttachedDeployment
-from sweep.drivers.base import UNSTATED_VERSION, Absent, Column
+from sweep.drivers.base import UNSTATED_VERSION, Absent, Setup
 from sweep.drivers.docker.deployment import DockerDeployment
 from sweep.drivers.docker.engine import Engine
 from sweep.drivers.docker.images import IMAGE_REFERENCE, makers_image
@@ -38,18 +38,16 @@ class _Choice:
     place: str = ""
     version_is_stated: bool = False
 
-    def as_published(self) -> Column:
+    def as_published(self) -> Setup:
         selector = ("--gateway", f"{self.place}@{self.config.version}")
-        return Column.of(self.config, stored_lock(self.config) or "", selector)
+        return Setup.of(self.config, stored_lock(self.config) or "", selector)
 
-    def users_own(self, source: str, *flags: str) -> Column:
+    def users_own(self, source: str, *flags: str) -> Setup:
         """What the user supplies is not the pin unless they say that it is."""
         if self.version_is_stated:
-            return Column.of(
-                self.config, source, ("--gateway", f"{self.place}@{self.config.version}", *flags)
-            )
+            return Setup.of(self.config, source, ("--gateway", f"{self.place}@{self.config.version}", *flags))
         manifest = ("--gateway", self.place) if self.place else ()
-        return Column.of(self.config, source, (*manifest, *flags), version=UNSTATED_VERSION)
+        return Setup.of(self.config, source, (*manifest, *flags), version=UNSTATED_VERSION)
 
 
 def select(
@@ -153,8 +151,8 @@ def _deployment(
         raise InputError(f"{config.project} has both --image and --program; keep one")
     if program:
         path, pin = _executable(program)
-        column = choice.users_own(pin, "--program", f"{config.project}={program}")
-        return ProcessDeployment(column, ProgramLauncher(config, path, pin))
+        setup = choice.users_own(pin, "--program", f"{config.project}={program}")
+        return ProcessDeployment(setup, ProgramLauncher(config, path, pin))
     if image:
         if driver == "process":
             raise InputError("--image needs Docker; leave out --driver process, or use --program")
@@ -167,18 +165,18 @@ def _deployment(
 
 
 def _from_manifest(choice: _Choice, driver: str, engine: Engine) -> Deployment:
-    config, manifest, column = choice.config, choice.config.manifest, choice.as_published()
+    config, manifest, setup = choice.config, choice.config.manifest, choice.as_published()
     if manifest.unavailable and not choice.version_is_stated:
-        return Absent(column, "install", manifest.unavailable)
+        return Absent(setup, "install", manifest.unavailable)
     if manifest.package:
-        docker, process = DockerDeployment(column, engine), ProcessDeployment(column, PackageLauncher(config))
+        docker, process = DockerDeployment(setup, engine), ProcessDeployment(setup, PackageLauncher(config))
         return {"docker": docker, "process": process}.get(driver) or FallbackDeployment(docker, process)
     cure = f"give a build of it with --program {config.project}=PATH"
     if manifest.image is None:
-        return Absent(column, "install", f"it has no published package or image; {cure}, or use --attach")
+        return Absent(setup, "install", f"it has no published package or image; {cure}, or use --attach")
     if driver == "process":
-        return Absent(column, "pull", f"it is published only as an image, which needs Docker; or {cure}")
-    return DockerDeployment(column, engine, makers_image(config))
+        return Absent(setup, "pull", f"it is published only as an image, which needs Docker; or {cure}")
+    return DockerDeployment(setup, engine, makers_image(config))
 
 
 def _executable(given: str) -> tuple[str, str]:
@@ -215,10 +213,10 @@ def _attached(
 
 
 def _distinct(deployments: Sequence[Deployment]) -> list[Deployment]:
-    columns: dict[str, Deployment] = {}
+    by_label: dict[str, Deployment] = {}
     for deployment in deployments:
         label = deployment.gateway.label
-        first = columns.setdefault(label, deployment)
+        first = by_label.setdefault(label, deployment)
         if first is not deployment and first.identity != deployment.identity:
             raise InputError(f"two different gateways are both {label}; rename one")
-    return list(columns.values())
+    return list(by_label.values())

@@ -13,6 +13,8 @@ from sweep.dialects.names import CLIENT_DIALECTS, WIRE_DIALECTS
 
 FORMAT_VERSION = 1
 DEFAULT_VARIANT = "default"
+BACKEND, REDIRECT = "backend", "redirect"
+"""The upstreams of every sweep: the one that a gateway is set to call, and one that the mock redirects to."""
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"
 VERSION_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._+!-]*$"
 
@@ -31,6 +33,15 @@ def _inside_folder(path: str) -> str:
     if not parts or path.startswith("/") or ".." in parts:
         raise ValueError(f"{path!r} is not inside the gateway's folder; use a relative path without '..'")
     return path
+
+
+def _free_upstream_name(name: str) -> str:
+    if name in (BACKEND, REDIRECT):
+        raise ValueError(f"every sweep has the upstream {name!r} already; choose another name")
+    return name
+
+
+UpstreamName = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$"), AfterValidator(_free_upstream_name)]
 
 
 def _requirement(text: str) -> str:
@@ -215,6 +226,9 @@ class Manifest(Table):
     port: Port = 8080
     ports: dict[str, Port] = {}
     fixed_ports: list[Port] = []
+    upstreams: list[UpstreamName] = Field(
+        default=[], max_length=64, description="Names of the upstreams that it calls beside `backend`."
+    )
     memory_mb: int = Field(default=2048, ge=16)
     health: Health = Health()
     seed: list[SeedStep] = []

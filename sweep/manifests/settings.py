@@ -6,15 +6,17 @@ from collections.abc import Iterator, Mapping
 
 from sweep.errors import InputError
 from sweep.manifests.config import Config
+from sweep.manifests.schema import BACKEND
 from sweep.manifests.templates import TEMPLATE_SUFFIX, Renderer, Site, source_files
 
 
 def placeholder_renderer(config: Config) -> Renderer:
+    names = (BACKEND, *config.manifest.upstreams)
     site = Site(
         host="HOST",
         port=config.manifest.port,
         ports=config.manifest.ports,
-        upstream="http://mock:9000",
+        upstreams={name: f"http://mock:{port}" for port, name in enumerate(names, 9000)},
         upstream_key="UPSTREAM_KEY",
         client_key="CLIENT_KEY",
         dir="DIR",
@@ -82,6 +84,6 @@ def _seeding(renderer: Renderer) -> Iterator[str]:
 def _headers(renderer: Renderer) -> Iterator[str]:
     for route in renderer.config.routes:
         client, backend = route.split(":")
-        headers = renderer.call(client, backend).headers
+        headers = renderer.ingress(client, backend).headers
         for name in renderer.config.calling(client, backend).headers:
             yield f"header to {backend}: {name}: {headers[name]}"

@@ -15,6 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from sweep.dialects.http import USUAL_PATHS, key_headers
 from sweep.errors import InputError
 from sweep.manifests.config import Config
+from sweep.manifests.schema import BACKEND
 from sweep.textfiles import read_text
 
 TEMPLATE_SUFFIX = ".j2"
@@ -44,23 +45,30 @@ class Site:
     host: str
     port: int
     ports: Mapping[str, int]
-    upstream: str
+    upstreams: Mapping[str, str]
     upstream_key: str
     client_key: str
     dir: str
     in_container: bool = False
     program: str = ""
 
+    @property
+    def upstream(self) -> str:
+        return self.upstreams[BACKEND]
+
 
 @dataclass(frozen=True)
-class Call:
-    """How a client calls a route."""
+class Ingress:
+    """How to call a route. `path` may hold `{model}` and `{action}`; `headers` include `key`.
+
+    `stream_path`, where set, takes the place of `path` for a streamed request.
+    """
 
     path: str
-    stream_path: str
     model: str
     key: str
-    headers: dict[str, str]
+    headers: Mapping[str, str]
+    stream_path: str = ""
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,12 @@ class Renderer:
     captured: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def _variables(self, backend: str = "") -> dict[str, Any]:
-        manifest, upstream = self.config.manifest, urlsplit(self.site.upstream)
+        manifest = self.config.manifest
+        origins = {name: urlsplit(self.site.upstreams[name]) for name in (BACKEND, *manifest.upstreams)}
+        upstreams = {
+            name: SimpleNamespace(url=parts.geturl(), host=parts.hostname, port=parts.port)
+            for name, parts in origins.items()
+        }
         backends = {
             name: SimpleNamespace(
                 name=name, model=self.config.model_for(name), clients=table.clients, vars=table.vars
@@ -82,8 +95,10 @@ class Renderer:
         return {
             **vars(self.site),
             "version": self.config.version,
-            "upstream_host": upstream.hostname,
-            "upstream_port": upstream.port,
+            "upstreams": upstreams,
+            "upstream": upstreams[BACKEND].url,
+            "upstream_host": upstreams[BACKEND].host,
+            "upstream_port": upstreams[BACKEND].port,
             "vars": manifest.vars,
             "backends": list(backends.values()),
             "models": {name: each.model for name, each in backends.items()},
@@ -147,7 +162,7 @@ class Renderer:
                 f"{self.config.path}: files: {source}: {error.strerror}; correct the name"
             ) from None
 
-    def call(self, client: str, backend: str) -> Call:
+    def ingress(self, client: str, backend: str) -> Ingress:
         calling, place = self.config.calling(client, backend), f"route {client}:{backend}"
 
         def fill(source: str, key: str) -> str:
@@ -155,7 +170,7 @@ class Renderer:
 
         key = fill(calling.key or self.config.manifest.key, "key")
         auth = {"bearer": {"authorization": f"Bearer {key}"}, "none": {}}
-        return Call(
+        return Ingress(
             path=fill(calling.path or USUAL_PATHS[client], "path"),
             stream_path=fill(calling.stream_path or "", "stream_path"),
             model=fill(calling.ask or self.config.model_for(backend), "ask"),

@@ -6,18 +6,21 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
 
 from sweep.drivers.calls import call
+from sweep.drivers.interface import Upstream
 from sweep.drivers.selection import select
+from sweep.manifests.schema import BACKEND, REDIRECT
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "manifest-1"
 STAND_IN = Path(__file__).with_name("stand_in.py")
 COMMAND = shlex.join([sys.executable, str(STAND_IN)]) + " 127.0.0.1 {port} {upstream}"
+NO_BACKEND = {BACKEND: Upstream("127.0.0.1", 9)}
 ROUTES = [("anthropic", "anthropic")]
 
 
@@ -49,8 +52,12 @@ def started(**flags):
     deployment = select(**flags)[0]
     try:
         deployment.install()
-        with serving(deployment.mock_address()) as port:
-            yield deployment, deployment.start([port])
+        with ExitStack() as stack:
+            upstreams = {}
+            for name in (BACKEND, REDIRECT, *deployment.gateway.upstreams):
+                address = deployment.mock_address(name)
+                upstreams[name] = address._replace(port=stack.enter_context(serving(address)))
+            yield deployment, deployment.start(upstreams)
     finally:
         deployment.close()
 
@@ -91,10 +98,10 @@ def edited_sample(tmp_path, *replacements, name="sample"):
 _HOLDER = """
 import json, sys
 from sweep.drivers.ownership import own_folder
-from tests.drivers.support import ask, select
+from tests.drivers.support import NO_BACKEND, ask, select
 deployment = select(**json.loads(sys.argv[1]))[0]
 deployment.install()
-instance = deployment.start([9])
+instance = deployment.start(NO_BACKEND)
 print(json.dumps({"folder": str(own_folder()), "pid": ask(instance, "/about")["pid"]}), flush=True)
 sys.stdin.read()
 """

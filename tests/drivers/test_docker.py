@@ -24,6 +24,7 @@ from sweep.drivers.interface import DriverLost, StartFailure
 from sweep.drivers.ownership import own_folder
 from sweep.drivers.selection import select
 from tests.drivers.support import (
+    NO_BACKEND,
     SAMPLE,
     another_sweep,
     ask,
@@ -92,10 +93,25 @@ def test_the_gateway_reaches_the_mock_and_no_other_service_of_the_host(client):
         networks = client.networks.list(filters={"label": f"{OWNER_LABEL}={own_folder()}"})
         hosts = {each.attrs["Internal"]: each.attrs["IPAM"]["Config"][0].get("Gateway") for each in networks}
         socket.create_connection((hosts[False], bystander)).close()  # it does listen there
-        mock_host, mock_port = instance.mock_origins[0].removeprefix("http://").split(":")
+        mock_host, mock_port = instance.upstream_origins["backend"].removeprefix("http://").split(":")
         assert ask(instance, "/reach", [mock_host, int(mock_port)])
         for host in filter(None, [mock_host, *hosts.values()]):
             assert not ask(instance, "/reach", [host, bystander])
+
+
+@pytest.mark.parametrize("link", ["relay", "bridge"])
+def test_a_container_calls_an_upstream_by_its_name(client, monkeypatch, tmp_path, link):
+    monkeypatch.setenv("SWEEP_DOCKER_LINK", link)
+    edits = (
+        ("memory_mb", 'upstreams = ["spare"]\nmemory_mb'),
+        ('"{{ upstream }}"', '"{{ upstreams.spare.url }}"'),
+    )
+    flags = {"gateways": [edited_sample(tmp_path, *edits)], "images": [f"sample={python_image()}"]}
+    with started(**flags) as (deployment, _), serving(address := deployment.mock_address("spare")) as port:
+        instance = deployment.start(
+            {"backend": address._replace(port=9), "spare": address._replace(port=port)}
+        )
+        assert ask(instance, "/v1/messages", "echo") == "echo"
 
 
 def test_a_container_that_exits_fails_with_its_log(client, tmp_path):
@@ -194,13 +210,13 @@ def test_an_engine_that_goes_away_is_not_the_gateways_fault(client, monkeypatch)
         monkeypatch.setenv("DOCKER_HOST", address)
         deployment = select(**ON_A_STAND_IN_IMAGE)[0]
         deployment.install()
-        instance = deployment.start([9])
+        instance = deployment.start(NO_BACKEND)
         assert instance.alive()
     try:
         with pytest.raises(DriverLost, match="engine stopped answering"):
             instance.alive()
         with pytest.raises(DriverLost):
-            deployment.start([9])
+            deployment.start(NO_BACKEND)
         deployment.close()
     finally:
         for container in containers(client, own_folder()):

@@ -18,6 +18,7 @@ from sweep.drivers.selection import select
 from sweep.drivers.sessions import LOG_BYTES, kill_recorded_sessions
 from tests.drivers.support import (
     COMMAND,
+    NO_BACKEND,
     ROUTES,
     another_sweep,
     ask,
@@ -53,7 +54,7 @@ def test_seeding_captures_values_and_repeats(tmp_path):
         to_chat, _, to_gemini = map(instance.ingress, deployment.gateway.routes)
         admin = int(instance.health_url.split(":")[2].removesuffix("/health"))
     assert about["channels"] == [{"type": kind, "user": "id 7", "port": admin} for kind in (1, 24)]
-    assert (about["polls"], about["env"]["CHAT_URL"]) == (3, f"{instance.mock_origins[0]}/v1")
+    assert (about["polls"], about["env"]["CHAT_URL"]) == (3, f"{instance.upstream_origins['backend']}/v1")
     assert about["files"] == {"main.conf": "openai-chat=gpt-5.1;gemini=gemini-2.5-flash;"}
     assert to_chat.headers == {"authorization": "Bearer sk-minted", "x-client": "anthropic"}
     assert (to_chat.path, to_chat.model) == ("/v1/messages", "openai/gpt-5.1")
@@ -98,7 +99,7 @@ def test_a_dead_gateway_is_noticed_and_starts_afresh():
         ask(instance, "/die")
         assert eventually(lambda: not instance.alive())
         assert "asked to die" in instance.log()
-        assert ask(deployment.start([9]), "/about")["polls"] == 0
+        assert ask(deployment.start(NO_BACKEND), "/about")["polls"] == 0
 
 
 def test_the_log_is_bounded():
@@ -139,7 +140,7 @@ def test_fixed_ports_are_used_by_one_start_at_a_time(tmp_path, monkeypatch):
     first, second = select(**as_program(tmp_path, ("port = 8123", f"port = {port}\nfixed_ports = [{port}]")))
     with ThreadPoolExecutor() as pool:
         try:
-            assert first.start([9]).origin.endswith(f":{port}")
+            assert first.start(NO_BACKEND).origin.endswith(f":{port}")
             waiting = pool.submit(second.start, [9])
             assert not eventually(waiting.done, 0.5)
             first.close()
@@ -201,9 +202,41 @@ def test_attach_calls_a_running_gateway_and_leaves_it(monkeypatch):
     with started(command=COMMAND, routes=ROUTES) as (_, running):
         [deployment] = select(attach=f"{running.origin}/team/v1/", routes=ROUTES, model="mine")
         assert deployment.mock_address() == ("127.0.0.1", 8770)
-        instance = deployment.start([8770])
+        instance = deployment.start({"backend": deployment.mock_address()})
         ingress = instance.ingress(deployment.gateway.routes[0])
         assert (ingress.path, ingress.model, ingress.key) == ("/team/v1/messages", "mine", "its-own-key")
         deployment.close()
         assert instance.alive()
     assert not instance.alive()
+
+
+FURTHER_UPSTREAMS = (
+    "memory_mb = 200",
+    'upstreams = ["spare", "last"]\nenv.SPARE = "{{ upstreams.spare.url }}"\n'
+    'env.LAST = "http://{{ upstreams.last.host }}:{{ upstreams.last.port }}"',
+)
+
+
+def test_a_manifest_addresses_upstreams_by_name(tmp_path):
+    flags = {"gateways": [edited_sample(tmp_path, FURTHER_UPSTREAMS) + "+default"]}
+    with started(**flags, programs=[f"sample={sys.executable}"]) as (deployment, instance):
+        origins, env = instance.upstream_origins, ask(instance, "/about")["env"]
+        assert len(set(origins.values())) == 4
+        assert (env["SPARE"], env["LAST"]) == (origins["spare"], origins["last"])
+        assert origins["redirect"].startswith("http://localhost:")
+        with pytest.raises(StartFailure, match="the upstream 'spare', which this run does not have"):
+            deployment.start(NO_BACKEND)
+
+
+def test_a_command_addresses_an_upstream_by_name():
+    with started(command="SPARE={upstream.spare} " + COMMAND, routes=ROUTES) as (_, instance):
+        assert ask(instance, "/about")["env"]["SPARE"] == instance.upstream_origins["spare"]
+
+
+def test_an_attached_gateway_has_a_known_port_for_each_upstream(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWEEP_ATTACH_KEY", "key")
+    folder = edited_sample(tmp_path, FURTHER_UPSTREAMS, ("{{ captured.channel }}", "1"))
+    (deployment,) = select(attach="http://127.0.0.1:9", gateways=[folder], mock_port=9100)
+    ports = [deployment.mock_address(name).port for name in ("backend", "spare", "last", "redirect")]
+    assert ports == [9100, 9101, 9102, 0]
+    assert "Its spare must be the mock, at http://127.0.0.1:9101." in deployment.install().notes

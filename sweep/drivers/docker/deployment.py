@@ -2,12 +2,10 @@
 
 import os
 import threading
-from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
-from urllib.parse import urlsplit
 
-from sweep.drivers.base import BaseDeployment, BaseInstance, Column, last_words
+from sweep.drivers.base import BaseDeployment, BaseInstance, Setup, last_words, origins_of
 from sweep.drivers.calls import call
 from sweep.drivers.docker.containers import address_on, make_container
 from sweep.drivers.docker.engine import NO_ENGINE, Engine, best_effort, engine_calls
@@ -22,13 +20,22 @@ from sweep.drivers.docker.images import (
 )
 from sweep.drivers.docker.links import BridgeLink, Link, RelayLink
 from sweep.drivers.environments import stage
-from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY, DriverLost, Installed, StartFailure
+from sweep.drivers.interface import (
+    CLIENT_KEY,
+    UPSTREAM_KEY,
+    DriverLost,
+    Installed,
+    StartFailure,
+    Upstream,
+    Upstreams,
+)
 from sweep.drivers.launchers import lock_notes
 from sweep.drivers.sessions import LOG_BYTES
 from sweep.errors import InputError
 from sweep.manifests.config import Config
 from sweep.manifests.installers import Cancelled, ToolFailure
 from sweep.manifests.locks import digest, obtain_lock
+from sweep.manifests.schema import BACKEND, REDIRECT
 from sweep.manifests.templates import Renderer, Site
 
 LINK_VARIABLE = "SWEEP_DOCKER_LINK"
@@ -44,22 +51,20 @@ class ContainerInstance(BaseInstance):
         image: str,
         is_built: bool,
         link: Link,
-        mock_ports: Sequence[int],
+        upstreams: Upstreams,
     ) -> None:
         manifest = config.manifest
         as_makers = None if is_built else manifest.image
         self._stopping = threading.Lock()
         self._last_log = ""
         with engine_calls(), ExitStack() as stack:
-            wiring = link.wire(stack, mock_ports, [manifest.port, *manifest.ports.values()])
-            self._relay, (backend, *others) = wiring.relay, wiring.mock_origins
-            mock_host = urlsplit(backend).hostname or ""
-            self.mock_origins = [backend, *(origin.replace(mock_host, _SECOND_HOST) for origin in others)]
+            wiring = link.wire(stack, upstreams, [manifest.port, *manifest.ports.values()])
+            self._relay = wiring.relay
             site = Site(
                 host="0.0.0.0",
                 port=manifest.port,
                 ports=manifest.ports,
-                upstream=backend,
+                upstreams=origins_of(wiring.upstreams, _SECOND_HOST),
                 upstream_key=UPSTREAM_KEY,
                 client_key=CLIENT_KEY,
                 dir=as_makers.dir if as_makers else WORK_DIR,
@@ -67,7 +72,8 @@ class ContainerInstance(BaseInstance):
             )
             self.renderer = Renderer(config, site)
             options = self._makers_options() if as_makers else self._package_options(is_built)
-            options["extra_hosts"] = {_SECOND_HOST: mock_host}
+            if redirect := wiring.upstreams.get(REDIRECT):
+                options["extra_hosts"] = {_SECOND_HOST: redirect.host}
             self._container = make_container(
                 engine, stack, image, wiring.network, manifest.memory_mb, **options
             )
@@ -138,8 +144,8 @@ class DockerDeployment(BaseDeployment):
 
     _link: Link
 
-    def __init__(self, column: Column, engine: Engine, image: str | None = None) -> None:
-        super().__init__(column)
+    def __init__(self, setup: Setup, engine: Engine, image: str | None = None) -> None:
+        super().__init__(setup)
         self._engine, self._image, self._is_built = engine, image or "", image is None
         self._resources = ExitStack()
         self._wanted_link = os.environ.get(LINK_VARIABLE, "")
@@ -196,12 +202,12 @@ class DockerDeployment(BaseDeployment):
         except ToolFailure as failure:
             raise ToolFailure(failure.reason + no_relay) from None
 
-    def mock_address(self) -> tuple[str, int]:
-        return self._link.mock_host, 0
+    def mock_address(self, name: str = BACKEND) -> Upstream:
+        return Upstream(self._link.mock_host, 0)
 
-    def launch(self, mock_ports: Sequence[int]) -> BaseInstance:
+    def launch(self, upstreams: Upstreams) -> BaseInstance:
         return ContainerInstance(
-            self.config, self._engine, self._image, self._is_built, self._link, mock_ports
+            self.config, self._engine, self._image, self._is_built, self._link, upstreams
         )
 
     def close(self) -> None:

@@ -13,7 +13,7 @@ from sweep.drivers.calls import NotYet, wait_until
 from sweep.drivers.docker.containers import address_on, make_container, make_network
 from sweep.drivers.docker.engine import Engine, engine_calls
 from sweep.drivers.docker.tunnel import Tunnel
-from sweep.drivers.interface import DriverLost
+from sweep.drivers.interface import DriverLost, Upstream, Upstreams
 from sweep.drivers.ports import LOOPBACK, can_listen
 from sweep.manifests.installers import ToolFailure
 
@@ -23,16 +23,19 @@ if TYPE_CHECKING:
 
 _CONTROL_PORT = 7000
 _FIRST_FORWARD_PORT = 7001
-_FIRST_MOCK_PORT = 9000
+_FIRST_UPSTREAM_PORT = 9000
 _NO_HOST_ADDRESS = {"com.docker.network.bridge.inhibit_ipv4": "true"}
 
 
 @dataclass(frozen=True)
 class Wiring:
-    """One start's network. `connect` takes the gateway's address and gives its ports' origins."""
+    """One start's network, and the upstreams as seen from it.
+
+    `connect` takes the gateway's address and gives its ports' origins.
+    """
 
     network: "Network"
-    mock_origins: list[str]
+    upstreams: Upstreams
     connect: Callable[[str], list[str]]
     relay: "Container | None" = None
 
@@ -44,7 +47,7 @@ class Link(Protocol):
     @property
     def note(self) -> str: ...
 
-    def wire(self, stack: ExitStack, mock_ports: Sequence[int], ports: Sequence[int]) -> Wiring: ...
+    def wire(self, stack: ExitStack, upstreams: Upstreams, ports: Sequence[int]) -> Wiring: ...
 
 
 class BridgeLink:
@@ -60,10 +63,9 @@ class BridgeLink:
         if elsewhere or not self.mock_host or not can_listen(self.mock_host, 0):
             raise ToolFailure("this engine's bridge is not reachable from the host, so it needs the relay")
 
-    def wire(self, stack: ExitStack, mock_ports: Sequence[int], ports: Sequence[int]) -> Wiring:
-        mock_origins = [f"http://{self.mock_host}:{port}" for port in mock_ports]
+    def wire(self, stack: ExitStack, upstreams: Upstreams, ports: Sequence[int]) -> Wiring:
         return Wiring(
-            self._network, mock_origins, lambda address: [f"http://{address}:{port}" for port in ports]
+            self._network, upstreams, lambda address: [f"http://{address}:{port}" for port in ports]
         )
 
 
@@ -77,10 +79,10 @@ class RelayLink:
     mock_host = LOOPBACK
     note = ""
 
-    def wire(self, stack: ExitStack, mock_ports: Sequence[int], ports: Sequence[int]) -> Wiring:
+    def wire(self, stack: ExitStack, upstreams: Upstreams, ports: Sequence[int]) -> Wiring:
         inner = make_network(self.engine, stack, internal=True, options=_NO_HOST_ADDRESS)
         token = secrets.token_hex(16)
-        inner_ports = [_FIRST_MOCK_PORT + index for index in range(len(mock_ports))]
+        inner_ports = [_FIRST_UPSTREAM_PORT + index for index in range(len(upstreams))]
         forwards = list(enumerate(ports, _FIRST_FORWARD_PORT))
         relay = self._start_relay(
             stack, inner, json.dumps([token, _CONTROL_PORT, inner_ports, forwards]), len(ports)
@@ -91,10 +93,12 @@ class RelayLink:
             return int(relay.attrs["NetworkSettings"]["Ports"][f"{port}/tcp"][0]["HostPort"])
 
         def connect(address: str) -> list[str]:
-            stack.callback(Tunnel(published(_CONTROL_PORT), f"{token} {address}", mock_ports).close)
+            tunnel = Tunnel(published(_CONTROL_PORT), f"{token} {address}", list(upstreams.values()))
+            stack.callback(tunnel.close)
             return [f"http://{LOOPBACK}:{published(port)}" for port, _ in forwards]
 
-        return Wiring(inner, [f"http://{host}:{port}" for port in inner_ports], connect, relay)
+        relayed = {name: Upstream(host, port) for name, port in zip(upstreams, inner_ports, strict=True)}
+        return Wiring(inner, relayed, connect, relay)
 
     def _start_relay(self, stack: ExitStack, inner: "Network", settings: str, forwards: int) -> "Container":
         program = Path(__file__).with_name("relay_program.py").read_text()

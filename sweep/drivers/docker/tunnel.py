@@ -1,10 +1,11 @@
-"""The sweep's end of the relay: it keeps spare connections open, and joins each one used to the mock."""
+"""The sweep's end of the relay: it keeps spare connections open, and joins each one used to its upstream."""
 
 import asyncio
 import threading
 from collections.abc import Sequence
 
 from sweep.drivers.docker.relay_program import Stream, splice_to
+from sweep.drivers.interface import Upstream
 from sweep.drivers.ports import LOOPBACK
 
 SPARE_CONNECTIONS = 8
@@ -12,8 +13,8 @@ RETRY_SECONDS = 0.1
 
 
 class Tunnel:
-    def __init__(self, relay_port: int, greeting: str, mock_ports: Sequence[int]) -> None:
-        self._relay_port, self._greeting, self._mock_ports = relay_port, f"{greeting}\n".encode(), mock_ports
+    def __init__(self, relay_port: int, greeting: str, upstreams: Sequence[Upstream]) -> None:
+        self._relay_port, self._greeting, self._upstreams = relay_port, f"{greeting}\n".encode(), upstreams
         self._in_use: set[asyncio.Task[None]] = set()
         self._closed = asyncio.Event()
         self._loop = asyncio.new_event_loop()
@@ -37,7 +38,7 @@ class Tunnel:
             except (OSError, EOFError):
                 await asyncio.sleep(RETRY_SECONDS)
                 continue
-            task = asyncio.create_task(splice_to(LOOPBACK, self._mock_ports[index], stream))
+            task = asyncio.create_task(splice_to(*self._upstreams[index], stream))
             self._in_use.add(task)
             task.add_done_callback(self._in_use.discard)
 

@@ -120,14 +120,7 @@ def _read_chunk(chunk):
         if choice.get("finish_reason"):
             yield Stop(_STOPS.get(choice["finish_reason"], "end"))
     if usage := chunk.get("usage"):
-        cache = usage.get("prompt_tokens_details") or {}
-        yield Usage(
-            input=usage["prompt_tokens"],
-            output=usage["completion_tokens"],
-            cache_read=cache.get("cached_tokens", 0),
-            cache_write=cache.get("cache_write_tokens", 0),
-            reasoning=(usage.get("completion_tokens_details") or {}).get("reasoning_tokens", 0),
-        )
+        yield wire.openai_usage(usage, "prompt_tokens", "completion_tokens")
 
 
 # As a client's dialect.

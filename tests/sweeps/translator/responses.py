@@ -4,7 +4,7 @@ import itertools
 import json
 
 from . import wire
-from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought, Usage
+from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought
 from .wire import blocks, joined, present
 
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
@@ -144,12 +144,4 @@ def _signature(item):
 
 def _ending(response):
     yield Stop(_STOPS.get((response.get("incomplete_details") or {}).get("reason"), "end"))
-    usage = response["usage"]
-    cache = usage.get("input_tokens_details") or {}
-    yield Usage(
-        input=usage["input_tokens"],
-        output=usage["output_tokens"],
-        cache_read=cache.get("cached_tokens", 0),
-        cache_write=cache.get("cache_write_tokens", 0),
-        reasoning=(usage.get("output_tokens_details") or {}).get("reasoning_tokens", 0),
-    )
+    yield wire.openai_usage(response["usage"], "input_tokens", "output_tokens")

@@ -6,7 +6,7 @@ import itertools
 import json
 import uuid
 
-from .pieces import Refused
+from .pieces import Refused, Usage
 
 _OPENAI_NAME_LIMIT = 64
 
@@ -33,6 +33,13 @@ def short_name(name):
     if len(name) <= _OPENAI_NAME_LIMIT:
         return name
     return f"{name[: _OPENAI_NAME_LIMIT - 9]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def openai_usage(usage, sent, received):
+    """Chat and Responses differ only in the names of the two totals."""
+    cache, output = (usage.get(f"{name}_details") or {} for name in (sent, received))
+    read, written = cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0)
+    return Usage(usage[sent], usage[received], read, written, output.get("reasoning_tokens", 0))
 
 
 def event(payload, name=None):

@@ -11,13 +11,14 @@ import click
 
 from sweep.atomic import write_atomically
 from sweep.cli.report import rule_sentences
+from sweep.compare.baseline import folder_for_sweep, store_place
 from sweep.compare.diff_report import diff_text
 from sweep.compare.gate import load_gate
 from sweep.errors import InputError, SweepError
 from sweep.manifests.loader import find_project, shipped_names
 from sweep.report.escaping import fenced
 from sweep.report.publish import report_text
-from sweep.report.summary import summary_text
+from sweep.report.summary import loss_list, summary_text
 from sweep.store.folder import load_run
 
 NOTHING_STARTED = 3
@@ -61,17 +62,23 @@ def run_arguments() -> list[str]:
 def sweep_own_build() -> int:
     baseline, accepted = (Path(given(name)) if given(name) else None for name in ("baseline", "accepted"))
     gate, out = load_gate(baseline, accepted), Path(given("out") or "sweep-results")
-    status = subprocess.call([sys.executable, "-P", "-m", "sweep", "run", *run_arguments(), f"--out={out}"])
+    folder = folder_for_sweep(out, baseline)
+    status = subprocess.call(
+        [sys.executable, "-P", "-m", "sweep", "run", *run_arguments(), f"--out={folder}"]
+    )
     if status not in (0, NOTHING_STARTED):
         return status
     for form, name in (("html", "matrix.html"), ("junit", "junit.xml")):
-        write_atomically(out / name, report_text(out, form, rule_sentences()))
-    run = load_run(out)
+        write_atomically(out / name, report_text(folder, form, rule_sentences()))
+    run = load_run(folder)
     diff = gate.diff(run)
+    if folder != out:
+        click.echo(store_place(folder, out, run, passed=not diff.worse)[1], err=True)
     click.echo(diff_text(diff, "text"), nl=False)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        text = "\n".join([summary_text(run), *loss_list(run)])
         with Path(summary).open("a", encoding="utf-8") as file:
-            file.write(f"{fenced(summary_text(run))}\n\n{diff_text(diff, 'md')}")
+            file.write(f"{fenced(text)}\n\n{diff_text(diff, 'md')}")
     return status or int(diff.worse)
 
 

@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "Judge a payload against its translation.",
     "replay": "Judge a stored run again, with no gateway.",
     "diff": "Compare two runs; exit 1 if anything got worse.",
+    "accept": "Write the losses of a run as accepted.",
     "merge": "Join shards, or runs of different gateways.",
     "bisect": "Find the release in which a cell changed.",
     "gateways": "List gateways, move a pin, or start a manifest.",

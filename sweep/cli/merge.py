@@ -18,7 +18,7 @@ def command(runs: tuple[Path, ...], out: Path, replace: bool) -> None:
     from sweep.compare.merging import merge
     from sweep.report.layout import counted
 
-    run = merge(runs, out, replace_columns=replace)
+    run = merge(runs, out, replace_gateways=replace)
     not_run = sum(cell.outcome == "not-run" for cell in run.cells)
     size = f"{counted(len(run.cells), 'cell')} in {counted(len(run.gateways), 'column')}"
     click.echo(printable(f"{out}: {size}, {not_run:,} not-run"))

@@ -1,5 +1,6 @@
 """`sweep run`."""
 
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -10,15 +11,18 @@ from sweep.cli.options import parse_duration, parse_route, parse_shard, probe_fo
 from sweep.cli.output import check_writable, terminal_width
 from sweep.cli.progress import progress_listener
 from sweep.cli.traffic_options import traffic_options, traffic_settings
+from sweep.compare.baseline import folder_for_sweep, store_place
 from sweep.compare.gate import Gate, load_gate
 from sweep.datafiles import suggestion
 from sweep.drivers.selection import DRIVERS, select
 from sweep.errors import InputError, RigError
 from sweep.report.publish import write_matrix
-from sweep.report.summary import summary_text
+from sweep.report.summary import loss_list, summary_text
 from sweep.scheduler.session import Ending, run_sweep
 from sweep.scheduler.settings import Settings
 from sweep.scheduler.syllabus import DEFAULT_FAMILIES
+from sweep.store.folder import HEADER, load_run
+from sweep.store.journal import read_plan
 from sweep.store.records import TRAFFIC_FAMILIES
 
 WORSE, NOTHING_STARTED, SIGNALLED = 1, 3, 128
@@ -69,9 +73,13 @@ def command(context: click.Context, /, **flags: Any) -> None:
     matrix: Path | None = flags["matrix"]
     check_writable("--matrix", matrix)
     gate = load_gate(flags["baseline"], flags["accepted"]) if flags["baseline"] or flags["accepted"] else None
+    out = settings.out
+    settings = replace(settings, out=folder_for_sweep(out, flags["baseline"]))
+    if settings.resume:
+        settings = replace(settings, resume=_may_resume(flags, settings.out, is_gated=gate is not None))
     with progress_listener() as listener:
         ending = run_sweep(deployments, settings, listener)
-    context.exit(_report(ending, settings.out, matrix, gate))
+    context.exit(_report(ending, settings.out, out, matrix, gate))
 
 
 def _settings(flags: dict[str, Any], routes: tuple[tuple[str, str], ...], projects: list[str]) -> Settings:
@@ -109,21 +117,48 @@ def _default_out(resume: bool) -> Path:
     return earlier[-1] if earlier else RESULTS / datetime.now().strftime("run-%Y%m%d-%H%M%S")
 
 
-def _report(ending: Ending, out: Path, matrix: Path | None, gate: Gate | None) -> int:
-    click.echo(summary_text(ending.run, terminal_width()))
-    click.echo(f"The run is in {out}.", err=True)
+def _may_resume(flags: dict[str, Any], out: Path, *, is_gated: bool) -> bool:
+    """Whether old attempts may stand for a gateway that is the user's own, and so may have changed.
+
+    A change to the files of --command or --program is refused later, by their fingerprint. But a program can
+    load what no fingerprint covers, and there is none of an attached gateway or of an image's tag.
+    """
+    is_opaque = flags["attach"] or any("@sha256:" not in image for image in flags["images"])
+    plan = read_plan(out)
+    if plan is None or not (is_opaque or (is_gated and (flags["command"] or flags["programs"]))):
+        return True
+    stored = load_run(out).provenance if (out / HEADER).is_file() else None
+    if stored and stored.started == plan.started and not stored.stopped:
+        click.echo(
+            f"Starting afresh: the run in {out} is finished, and the gateway may have changed.", err=True
+        )
+        return False
+    if is_opaque and is_gated:
+        click.echo("Starting afresh: a gate needs all attempts to be of the gateway as it is now.", err=True)
+        return False
+    if is_opaque:
+        click.echo("Resuming on trust. If the gateway has changed, leave out --resume.", err=True)
+    return True
+
+
+def _report(ending: Ending, folder: Path, out: Path, matrix: Path | None, gate: Gate | None) -> int:
+    """The run is in `folder`, which is `out` unless that holds the baseline."""
+    run = ending.run
+    click.echo("\n".join([summary_text(run, terminal_width()), *loss_list(run)]))
+    is_cut_short = bool(ending.breakdowns or ending.signal)
+    verdict, is_worse = gate.check(run) if gate and not is_cut_short else ("", False)
+    folder, where = store_place(folder, out, run, passed=not (is_cut_short or is_worse))
+    click.echo(where, err=True)
     if ending.breakdowns:
         left = f"{matrix} was left as it was. " if matrix else ""
         raise RigError(f"{'; '.join(ending.breakdowns[:3])}. {left}--resume goes on from here")
     if matrix and ending.measured_anything:
-        write_matrix(out, matrix)
+        write_matrix(folder, matrix)
     elif matrix:
         click.echo(f"Nothing was measured, so {matrix} was left as it was.", err=True)
     if ending.signal:
         return SIGNALLED + ending.signal
-    is_worse = False
-    if gate:
-        text, is_worse = gate.check(ending.run)
-        click.echo(text)
-    has_trouble = any(cell.outcome == "could-not-start" for cell in ending.run.cells)
+    if verdict:
+        click.echo(f"\n{verdict}")
+    has_trouble = any(cell.outcome == "could-not-start" for cell in run.cells)
     return NOTHING_STARTED if has_trouble and not ending.measured_anything else WORSE if is_worse else 0

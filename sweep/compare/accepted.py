@@ -1,20 +1,24 @@
 """The file of accepted losses: failures that a gateway's own CI knows of, each with its reason."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, field_validator
 
+from sweep.compare.setbacks import steady_causes
 from sweep.datafiles import Table, load_toml, suggestion
-from sweep.store.records import FAILURES, FAMILIES, MEASURED, TRAFFIC_FAMILIES, Cell
+from sweep.report.causes import cause_name
+from sweep.store.records import FAILURES, FAMILIES, MEASURED, TRAFFIC_FAMILIES, Cause, Cell, Outcome
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_CAUSES_SHOWN = 3
 _ACCEPTABLE = (*FAILURES, "no-equivalent")
 
 
 class Entry(Table):
-    """`gateway`, `route` and `feature` are glob patterns. A key that is left out matches anything."""
+    """`gateway`, `route`, `feature`, `field` and `rule` are globs. A key left out matches anything."""
 
     feature: str
     reason: str
@@ -22,6 +26,11 @@ class Entry(Table):
     route: str = "*"
     family: str = ""
     outcome: str = ""
+    field: str | None = None
+    rule: str | None = None
+    detail: str | None = None
+    _takes_whole_cells: bool = PrivateAttr(default=False)
+    """As in format 1: `outcome` is the cell's, and every cause of that cell is accepted."""
 
     @field_validator("feature", "reason")
     @classmethod
@@ -42,20 +51,44 @@ class Entry(Table):
 
     def covers(self, cell: Cell) -> bool:
         return (
-            fnmatchcase(cell.feature, self.feature)
+            _fits(cell.feature, self.feature)
             and fnmatchcase(cell.gateway, self.gateway)
             and fnmatchcase(f"{cell.client}:{cell.backend}", self.route)
             and self.family in ("", cell.family)
         )
 
-    def accepts(self, cell: Cell) -> bool:
-        outcomes = (self.outcome, "flaky") if self.outcome else FAILURES
-        return cell.outcome in outcomes and self.covers(cell)
+    @property
+    def is_wide(self) -> bool:
+        return self.field is None and self.rule is None and self.detail is None
+
+    def accepts(self, cell: Cell, cause: Cause | None = None) -> bool:
+        """Without a cause, what is asked about is the cell's outcome."""
+        if cause is None or self._takes_whole_cells:
+            outcomes = (self.outcome, Outcome.FLAKY) if self.outcome else FAILURES
+            return self.is_wide and cell.outcome in outcomes and self.covers(cell)
+        finding = cause.finding
+        outcome = finding.outcome if cause.outcome == Outcome.FLAKY else cause.outcome
+        return (
+            outcome in ((self.outcome,) if self.outcome else FAILURES)
+            and _fits(finding.field, self.field)
+            and _fits(finding.rule, self.rule)
+            and self.detail in (None, finding.detail)
+            and self.covers(cell)
+        )
+
+    def is_needed_by(self, cell: Cell) -> bool:
+        return self.accepts(cell) or any(self.accepts(cell, cause) for cause in cell.causes)
 
     @property
     def name(self) -> str:
-        parts = (self.gateway, self.route, self.family, self.feature, self.outcome)
-        return " ".join(part for part in parts if part not in ("", "*")) or "*"
+        place = (self.gateway, self.route, self.family, self.feature)
+        parts = (*place, self.outcome, self.field, self.rule, self.detail)
+        return " ".join(part for part in parts if part and part != "*") or "*"
+
+
+def _fits(name: str, pattern: str | None) -> bool:
+    """Names hold brackets, as in `items[0]`, which a pattern would read otherwise."""
+    return pattern in (None, name) or fnmatchcase(name, pattern or "")
 
 
 def _among(name: str, known: list[str]) -> str:
@@ -65,7 +98,7 @@ def _among(name: str, known: list[str]) -> str:
 
 
 class _File(Table):
-    format: int = FORMAT_VERSION
+    format: int = Field(default=1, ge=0)
     loss: list[Entry] = Field(default_factory=list)
 
     @field_validator("format")
@@ -77,23 +110,62 @@ class _File(Table):
 
 
 @dataclass(frozen=True)
-class Stale:
+class Remark:
+    """On an entry, by its name."""
+
     entry: str
     why: str
 
 
 def load_accepted(path: Path) -> list[Entry]:
-    return load_toml(_File, path).loss
+    file = load_toml(_File, path)
+    for entry in file.loss:
+        entry._takes_whole_cells = file.format < 2 and entry.is_wide
+    return file.loss
 
 
-def stale_entries(entries: list[Entry], cells: list[Cell]) -> list[Stale]:
-    """Entries that excuse nothing. One whose cells could not be measured is not known to be stale."""
-    stale = []
-    for entry in entries:
-        covered = [cell for cell in cells if entry.covers(cell)]
-        if not covered:
-            stale.append(Stale(entry.name, "it matches no cell of this run"))
-        elif all(cell.outcome in MEASURED and not entry.accepts(cell) for cell in covered):
-            outcomes = ", ".join(sorted({cell.outcome for cell in covered}))
-            stale.append(Stale(entry.name, f"its cells are now {outcomes}"))
-    return stale
+class Coverage:
+    """Entries against the cells of a run. A file may have thousands, so each tries only its own features."""
+
+    def __init__(self, entries: list[Entry], cells: list[Cell]) -> None:
+        by_feature: dict[str, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            by_feature[cell.feature].append(cell)
+        self.cells_of: list[tuple[Entry, list[Cell]]] = []
+        self._entries_of: dict[int, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            features = [name for name in by_feature if _fits(name, entry.feature)]
+            covered = [cell for name in features for cell in by_feature[name] if entry.covers(cell)]
+            self.cells_of.append((entry, covered))
+            for cell in covered:
+                self._entries_of[id(cell)].append(entry)
+
+    def reason(self, cell: Cell, cause: Cause | None) -> str:
+        """Why it is accepted, by the narrowest entry; empty if it is not."""
+        entries = sorted(self._entries_of[id(cell)], key=lambda entry: entry.is_wide)
+        return next((entry.reason for entry in entries if entry.accepts(cell, cause)), "")
+
+    def stale(self) -> list[Remark]:
+        return [Remark(entry.name, why) for entry, cells in self.cells_of if (why := staleness(entry, cells))]
+
+    def wide(self) -> list[Remark]:
+        """Entries that name no cause, and accept several in one cell."""
+        remarks = []
+        for entry, cells in self.cells_of:
+            each = ({cause_name(c) for c in steady_causes(cell) if entry.accepts(cell, c)} for cell in cells)
+            names = max(map(sorted, each), key=len, default=list[str]()) if entry.is_wide else []
+            if len(names) > 1:
+                shown = ", ".join(names[:_CAUSES_SHOWN]) + ", …" * (len(names) > _CAUSES_SHOWN)
+                remarks.append(Remark(entry.name, f"it covers {len(names)} causes of one cell: {shown}"))
+        return remarks
+
+
+def staleness(entry: Entry, covered: list[Cell]) -> str:
+    """Why an entry excuses nothing. One whose cells could not be measured is not known to be stale."""
+    if not covered:
+        return "it matches no cell of this run"
+    if any(cell.outcome not in MEASURED or entry.is_needed_by(cell) for cell in covered):
+        return ""
+    if not entry.is_wide and any(cell.outcome in FAILURES for cell in covered):
+        return "its cells no longer have that cause"
+    return f"its cells are now {', '.join(sorted({cell.outcome for cell in covered}))}"

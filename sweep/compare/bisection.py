@@ -22,7 +22,7 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Bisection:
     """`after` is the first usable release that differs from `before`; `skipped` lie between the two."""
 
     before: Reading
@@ -61,7 +61,7 @@ def releases_between(releases: Sequence[str], span: str) -> list[str]:
     return list(releases[start : end + 1])
 
 
-def bisect(versions: Sequence[str], measure: Callable[[str], Reading]) -> Finding:
+def bisect(versions: Sequence[str], measure: Callable[[str], Reading]) -> Bisection:
     """Assumes one change in the span. No release is measured twice; an unusable end moves inwards."""
     readings: dict[int, Reading] = {}
 
@@ -89,19 +89,19 @@ def bisect(versions: Sequence[str], measure: Callable[[str], Reading]) -> Findin
             break
         low, high = (probe, high) if readings[probe].outcome == readings[low].outcome else (low, probe)
     skipped = [readings[index] for index in range(low + 1, high) if index in readings]
-    return Finding(readings[low], readings[high], skipped, newest)
+    return Bisection(readings[low], readings[high], skipped, newest)
 
 
-def conclusion(finding: Finding) -> str:
-    before, after = finding.before, finding.after
-    if not finding.changed:
+def conclusion(found: Bisection) -> str:
+    before, after = found.before, found.after
+    if not found.changed:
         return f"No change: {before.outcome} in both {before.version} and {after.version}."
     lines = [f"Changed in {after.version}: {before.outcome} in {before.version}, then {after.outcome}."]
-    if finding.skipped:
-        names = ", ".join(reading.version for reading in finding.skipped)
+    if found.skipped:
+        names = ", ".join(reading.version for reading in found.skipped)
         lines.append(f"The change may be earlier, in a release that could not be measured: {names}.")
-    if after.outcome != finding.newest.outcome:
-        lines.append(f"It changed again later: {finding.newest.outcome} in {finding.newest.version}.")
+    if after.outcome != found.newest.outcome:
+        lines.append(f"It changed again later: {found.newest.outcome} in {found.newest.version}.")
     if "flaky" in (before.outcome, after.outcome):
         lines.append("A flaky cell can differ by chance; confirm it with more --runs.")
     return "\n".join(lines)

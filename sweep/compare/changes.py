@@ -1,9 +1,24 @@
 """What changed between two runs, and whether it is worse."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from functools import partial
 
-from sweep.store.records import FAILURES, LOSSES, MEASURED, Cell, GatewayRecord, Provenance, Run
+from sweep.compare.setbacks import STEADY_FAILURES, setbacks_of, steady_causes
+from sweep.report.causes import cause_name
+from sweep.store.records import (
+    FAILURES,
+    LOSSES,
+    MEASURED,
+    NOTHING_INVENTED,
+    Cause,
+    Cell,
+    GatewayRecord,
+    Outcome,
+    Provenance,
+    Run,
+)
 
 NEW_LOSS, FIXED, CHANGED, FLAKY = "new-loss", "fixed", "changed", "flaky"
 UNMEASURED, NEWLY_MEASURED = "no-longer-measured", "newly-measured"
@@ -11,20 +26,25 @@ GATEWAY, METHOD, EITHER = "gateway", "method", "either"
 ABSENT = "absent"
 """In place of an outcome, where a run has no such cell."""
 
-STEADY_FAILURES = tuple(outcome for outcome in FAILURES if outcome != "flaky")
-_UNPINNED = {"--command", "--attach"}
+_NO_MANIFEST = {"--command", "--attach"}
+_UNPINNED = {*_NO_MANIFEST, "--program"}
+"""The pin of a program is the digest of one file, which may only load the code that changed."""
 _CellKey = tuple[str, str, str, str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """`cell` is the newer one, if there is one. `origin` says what can have caused the change."""
+    """`cell` is the newer one, if there is one. `origin` says what can have caused the change.
+
+    `causes` are those that make it worse.
+    """
 
     kind: str
     cell: Cell
     old: str
     new: str
     worse: bool = False
+    causes: tuple[Cause, ...] = ()
     origin: str = GATEWAY
     note: str = ""
     accepted: str = ""
@@ -51,49 +71,52 @@ class Comparison:
     compared: int
 
 
-def _faults(cell: Cell) -> set[str]:
-    steady = [cause.finding for cause in cell.causes if cause.outcome in STEADY_FAILURES]
-    return {f"{finding.outcome} {finding.field or finding.rule}" for finding in steady}
-
-
-def _same_outcome(old: Cell, new: Cell) -> tuple[str, bool, str] | None:
-    if new.outcome not in STEADY_FAILURES:
-        return None
-    added, removed = _faults(new) - _faults(old), _faults(old) - _faults(new)
-    if added:
-        return CHANGED, True, f"now also {', '.join(sorted(added))}"
-    if old.disclosed != new.disclosed and new.outcome in LOSSES:
-        return CHANGED, old.disclosed, "now with a warning" if new.disclosed else "now with no warning"
-    return (CHANGED, False, f"no longer {', '.join(sorted(removed))}") if removed else None
-
-
-def _between_measured(old: Cell, new: Cell) -> tuple[str, bool, str] | None:
-    """The kind of change, whether it is worse, and a note; None where nothing changed."""
-    if old.outcome == new.outcome:
-        return _same_outcome(old, new)
+def _between_measured(old: Cell, new: Cell, unseen: Set[str], origin: str) -> Change | None:
+    """`unseen` are the features of the route and family that only the new run measured."""
+    change = partial(Change, cell=new, old=old.outcome, new=new.outcome, origin=origin)
     notes = [
         tense + cell.causes[0].finding.message for tense, cell in (("", new), ("was: ", old)) if cell.causes
     ]
     note = next(iter(notes), "")
-    steady = [cell.outcome in STEADY_FAILURES for cell in (old, new)]
-    if "flaky" in (old.outcome, new.outcome) and not any(steady):
-        return FLAKY, False, note
-    if new.outcome == "preserved":
-        return FIXED, False, note
-    if steady == [False, True] and old.outcome != "flaky":
-        return NEW_LOSS, True, note
-    return CHANGED, MEASURED.index(new.outcome) < MEASURED.index(old.outcome), note
+    setbacks = setbacks_of(old, new)
+    if worse := [each for each in setbacks if not _needs_unseen(new, each.cause, unseen)]:
+        causes = tuple(each.cause for each in worse)
+        if old.outcome not in FAILURES:
+            return change(kind=NEW_LOSS, worse=True, causes=causes, note=causes[0].finding.message)
+        return change(kind=CHANGED, worse=True, causes=causes, note="; ".join(each.note for each in worse))
+    if setbacks:
+        return change(kind=NEWLY_MEASURED, note="; ".join(each.note for each in setbacks))
+    if old.outcome == new.outcome:
+        if gone := sorted({*map(cause_name, steady_causes(old))} - {*map(cause_name, steady_causes(new))}):
+            return change(kind=CHANGED, note=f"no longer {', '.join(gone)}")
+        warns = new.disclosed and not old.disclosed and new.outcome in LOSSES
+        return change(kind=CHANGED, note="now with a warning") if warns else None
+    outcomes = {old.outcome, new.outcome}
+    if Outcome.FLAKY in outcomes and outcomes.isdisjoint(STEADY_FAILURES):
+        return change(kind=FLAKY, note=note)
+    if new.outcome == Outcome.PRESERVED:
+        return change(kind=FIXED, note=note)
+    is_lower = MEASURED.index(new.outcome) < MEASURED.index(old.outcome)
+    if is_lower and new.causes and _needs_unseen(new, new.causes[0], unseen):
+        return change(kind=NEWLY_MEASURED, note=note)
+    return change(kind=CHANGED, worse=is_lower, note=note)
+
+
+def _needs_unseen(cell: Cell, cause: Cause, unseen: Set[str]) -> bool:
+    """A cell that shares the fate of a feature which it depends on had that feature in its old probes too."""
+    depends = len(cause.trigger) == 1 and cell.feature != NOTHING_INVENTED
+    return not depends and not unseen.isdisjoint(cause.trigger)
 
 
 def _key(cell: Cell) -> _CellKey:
     return cell.client, cell.backend, cell.family, cell.feature
 
 
-def _columns(run: Run) -> dict[tuple[str, str], dict[_CellKey, Cell]]:
-    columns: dict[tuple[str, str], dict[_CellKey, Cell]] = {(g.name, g.version): {} for g in run.gateways}
+def _cells_by_gateway(run: Run) -> dict[tuple[str, str], dict[_CellKey, Cell]]:
+    cells: dict[tuple[str, str], dict[_CellKey, Cell]] = {(g.name, g.version): {} for g in run.gateways}
     for cell in sorted(run.cells, key=_key):
-        columns[cell.gateway, cell.version][_key(cell)] = cell
-    return columns
+        cells[cell.gateway, cell.version][_key(cell)] = cell
+    return cells
 
 
 def _paired(old: Run, new: Run) -> Iterator[tuple[GatewayRecord | None, GatewayRecord | None]]:
@@ -143,37 +166,41 @@ def _vanished(cell: Cell, old: GatewayRecord, new: GatewayRecord | None) -> Chan
     route, worse, note = f"{cell.client}:{cell.backend}", False, "not in the new run"
     if new and new.trouble:
         worse, note = True, f"{new.trouble.stage}: {new.trouble.reason}"
-    elif new and route in old.offers and route not in new.offers and not _UNPINNED & {*new.selector}:
+    elif new and route in old.offers and route not in new.offers and not _NO_MANIFEST & {*new.selector}:
         worse, note = True, "the route is no longer offered"
     return Change(kind=UNMEASURED, cell=cell, old=cell.outcome, new=ABSENT, worse=worse, note=note)
 
 
-def _cell_change(old: Cell | None, new: Cell, origin: str) -> Change | None:
+def _cell_change(old: Cell | None, new: Cell, unseen: Set[str], origin: str) -> Change | None:
     was = old.outcome if old else ABSENT
     if old is None or was not in MEASURED:
         measured = new.outcome in MEASURED
         return Change(kind=NEWLY_MEASURED, cell=new, old=was, new=new.outcome) if measured else None
     if new.outcome not in MEASURED:
         return Change(kind=UNMEASURED, cell=new, old=was, new=new.outcome, worse=True, note=new.reason)
-    found = _between_measured(old, new)
-    if found is None:
-        return None
-    kind, worse, note = found
-    return Change(kind=kind, cell=new, old=was, new=new.outcome, worse=worse, origin=origin, note=note)
+    return _between_measured(old, new, unseen, origin)
+
+
+def _cell_changes(old: dict[_CellKey, Cell], new: dict[_CellKey, Cell], origin: str) -> list[Change | None]:
+    unseen: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for key, cell in new.items():
+        if key not in old or old[key].outcome not in MEASURED:
+            unseen[key[:-1]].add(cell.feature)
+    return [_cell_change(old.get(key), cell, unseen[key[:-1]], origin) for key, cell in new.items()]
 
 
 def compare(old: Run, new: Run) -> Comparison:
     method = _method_changes(old.provenance, new.provenance)
-    old_columns, new_columns = _columns(old), _columns(new)
+    old_gateways, new_gateways = _cells_by_gateway(old), _cells_by_gateway(new)
     changes: list[Change | None] = []
     pins, compared = [], 0
     for before, after in _paired(old, new):
-        old_cells = old_columns[before.name, before.version] if before else {}
-        new_cells = new_columns[after.name, after.version] if after else {}
+        old_cells = old_gateways[before.name, before.version] if before else {}
+        new_cells = new_gateways[after.name, after.version] if after else {}
         origin = _origin(before, after, bool(method)) if before and after else GATEWAY
         pins.append(_pin_change(before, after) if before and after else None)
         compared += len(old_cells.keys() & new_cells.keys())
-        changes += [_cell_change(old_cells.get(key), cell, origin) for key, cell in new_cells.items()]
+        changes += _cell_changes(old_cells, new_cells, origin)
         changes += [
             _vanished(cell, before, after)
             for key, cell in old_cells.items()
@@ -193,6 +220,7 @@ def against_nothing(run: Run) -> Comparison:
             old=ABSENT,
             new=cell.outcome,
             worse=cell.outcome != "flaky",
+            causes=tuple(steady_causes(cell)),
             note=cell.causes[0].finding.message if cell.causes else cell.reason,
         )
         for cell in run.cells

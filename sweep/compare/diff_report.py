@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import pandas as pd
 
 from sweep.compare import changes as kinds
-from sweep.compare.accepted import Stale
+from sweep.compare.accepted import Remark
 from sweep.compare.changes import Change, Comparison
 from sweep.report.escaping import clipped, code
 from sweep.report.layout import counted, markdown_table, plain_table
@@ -16,7 +16,7 @@ from sweep.report.templating import render
 JSON_FORMAT = 1
 MOST_MARKDOWN_ROWS = 200
 """In a section; a job summary on GitHub holds 1 MiB."""
-_NOTE_LENGTH = 100
+_NOTE_LENGTH = 160
 _ACCEPTED, _WORSE = "accepted", "worse"
 _TITLES = {
     kinds.NEW_LOSS: "New losses",
@@ -34,7 +34,8 @@ _TITLES = {
 @dataclass(frozen=True)
 class Diff:
     comparison: Comparison
-    stale: list[Stale]
+    stale: list[Remark]
+    wide: list[Remark]
 
     @property
     def gating(self) -> int:
@@ -120,7 +121,10 @@ def _sections(diff: Diff, markdown: bool) -> list[dict[str, object]]:
 def _change_data(change: Change) -> dict[str, object]:
     place = ("gateway", "version", "client", "backend", "family", "feature")
     facts = ("kind", "old", "new", "worse", "gates", "origin", "accepted", "note")
-    return {name: getattr(change.cell, name) for name in place} | {n: getattr(change, n) for n in facts}
+    keys = ("outcome", "field", "rule", "detail")
+    causes = [{key: getattr(cause.finding, key) for key in keys} for cause in change.causes]
+    data = {name: getattr(change.cell, name) for name in place} | {n: getattr(change, n) for n in facts}
+    return data | {"causes": causes}
 
 
 def diff_text(diff: Diff, form: str) -> str:
@@ -136,6 +140,7 @@ def diff_text(diff: Diff, form: str) -> str:
             "pins": [asdict(pin) for pin in comparison.pins],
             "changes": [_change_data(change) for change in comparison.changes],
             "stale": [asdict(entry) for entry in diff.stale],
+            "wide": [asdict(entry) for entry in diff.wide],
         }
         return json.dumps(data, indent=1) + "\n"
     return render(

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sweep.compare.accepted import Entry, load_accepted, stale_entries
+from sweep.compare.accepted import Coverage, Entry, load_accepted
 from sweep.compare.changes import Change, against_nothing, compare
 from sweep.compare.diff_report import Diff, diff_text
+from sweep.compare.setbacks import steady_causes
+from sweep.report.causes import cause_name
 from sweep.store.folder import load_run
-from sweep.store.records import Run
+from sweep.store.records import FAILURES, Run
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,9 @@ class Gate:
 
     def diff(self, run: Run) -> Diff:
         comparison = compare(self.baseline, run) if self.baseline else against_nothing(run)
-        excused = replace(comparison, changes=[self._excused(change) for change in comparison.changes])
-        return Diff(excused, stale_entries(self.accepted or [], run.cells))
+        coverage = Coverage(self.accepted or [], run.cells)
+        excused = replace(comparison, changes=[_excused(change, coverage) for change in comparison.changes])
+        return Diff(excused, coverage.stale(), coverage.wide())
 
     def check(self, run: Run) -> tuple[str, bool]:
         """The report for a terminal, and whether the run is worse."""
@@ -29,13 +32,24 @@ class Gate:
         diff = self.diff(run)
         return diff_text(diff, "text").rstrip("\n"), diff.worse
 
-    def _excused(self, change: Change) -> Change:
-        if not change.worse or change.new != change.cell.outcome:
-            return change
-        reasons = (entry.reason for entry in self.accepted or [] if entry.accepts(change.cell))
-        return replace(change, accepted=next(reasons, ""))
+
+def _excused(change: Change, coverage: Coverage) -> Change:
+    """Each cause that makes it worse needs an entry."""
+    cell = change.cell
+    if not change.worse or change.new != cell.outcome:
+        return change
+    if not change.causes:
+        reasons = [coverage.reason(cell, cause) for cause in (None, *cell.causes[:1])]
+        return replace(change, accepted=max(reasons, key=bool))
+    reasons = [coverage.reason(cell, cause) for cause in change.causes]
+    left = tuple(cause for cause, reason in zip(change.causes, reasons, strict=True) if not reason)
+    if not left:
+        return replace(change, accepted="; ".join(dict.fromkeys(reasons)))
+    if len(left) == len(steady_causes(cell)) == 1 or (len(left) == len(reasons) and change.old in FAILURES):
+        return change
+    return replace(change, causes=left, note="; ".join(map(cause_name, left)))
 
 
 def load_gate(baseline: Path | None, accepted: Path | None) -> Gate:
-    """Reads both now, so that a mistake is known before a sweep, and the sweep may overwrite its baseline."""
+    """Reads both now, so that a mistake is known before a sweep."""
     return Gate(load_run(baseline) if baseline else None, load_accepted(accepted) if accepted else None)

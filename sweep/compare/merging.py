@@ -1,7 +1,7 @@
 """Shards, or runs of different gateways, joined into one run."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,7 +45,7 @@ def _without_replaced(parts: Sequence[_Part]) -> list[_Part]:
     for part in reversed(parts):
         run = part.run
         if run.provenance.shards and part is not parts[0]:
-            raise InputError(f"{part.folder}: a shard cannot replace a column; merge its shards first")
+            raise InputError(f"{part.folder}: a shard cannot replace a gateway; merge its shards first")
         rest = replace(
             run,
             gateways=[gateway for gateway in run.gateways if gateway.name not in later],
@@ -74,12 +74,12 @@ def _provenance(parts: Sequence[_Part]) -> Provenance:
     )
 
 
-def _gateways(parts: Sequence[_Part], started: str) -> list[GatewayRecord]:
+def _gateways(parts: Sequence[_Part], cells: list[tuple[_Part, Cell]], started: str) -> list[GatewayRecord]:
     seen: dict[tuple[str, str], list[tuple[_Part, GatewayRecord]]] = defaultdict(list)
     for part in parts:
         for gateway in part.run.gateways:
             seen[gateway.name, gateway.version].append((part, gateway))
-    gateways = []
+    gateways, speakers = [], {(part, cell.gateway, cell.version) for part, cell in cells}
     for (name, version), records in seen.items():
         owner, best = max(records, key=lambda record: (bool(record[1].driver), not record[1].trouble))
         for part, other in records:
@@ -88,6 +88,9 @@ def _gateways(parts: Sequence[_Part], started: str) -> list[GatewayRecord]:
                     f"{part.folder}: its {name} {version} is another build or config than that of "
                     f"{owner.folder}; {_CONFLICT_CURE}"
                 )
+        # A run that gave no cell, such as one named twice, gives no restarts either.
+        counts = (Counter(each.restarts) for part, each in records if (part, name, version) in speakers)
+        best = replace(best, restarts=dict(sum(counts, Counter[str]())))
         day = owner.run.provenance.started[:10]
         later = day != started[:10] and len(records) == 1
         gateways.append(replace(best, notes=[*best.notes, f"Measured on {day}."]) if later else best)
@@ -151,16 +154,16 @@ def _evidence(parts: Sequence[_Part], cells: list[tuple[_Part, Cell]]) -> Iterat
                 yield evidence
 
 
-def merge(folders: Sequence[Path], out: Path, *, replace_columns: bool = False) -> Run:
+def merge(folders: Sequence[Path], out: Path, *, replace_gateways: bool = False) -> Run:
     """Write the joined run to `out`, which may be one of `folders`. A refusal writes nothing."""
     parts = [_Part(folder, load_run(folder)) for folder in folders]
-    if replace_columns:
+    if replace_gateways:
         parts = _without_replaced(parts)
     _refuse_unlike(parts)
     provenance, cells = _provenance(parts), _cells(parts)
     run = Run(
         provenance=provenance,
-        gateways=_gateways(parts, provenance.started),
+        gateways=_gateways(parts, cells, provenance.started),
         routes=_routes(parts),
         cells=[cell for _, cell in cells],
     )

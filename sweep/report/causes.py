@@ -11,10 +11,11 @@ from sweep.report.scores import Scoreboard
 from sweep.store.records import FAILURES, FAMILIES, Cause, FindingRecord
 
 _MESSAGE_LENGTH, _VALUE_LENGTH = 110, 28
+_LOG_LINES, _LOG_LENGTH = 6, 600
 
 
 @dataclass(frozen=True)
-class Listing:
+class CauseTable:
     """The first rows of one gateway's table, and how many there are in all."""
 
     column: str
@@ -26,6 +27,14 @@ class Listing:
 def subject(cause: Cause) -> str:
     """What the fault is about. A refusal has no field, so its trigger tells it from other refusals."""
     return cause.finding.field or " + ".join(cause.trigger)
+
+
+def cause_name(cause: Cause) -> str:
+    """Its outcome and all that tells it from the other causes of its cell."""
+    finding = cause.finding
+    return " ".join(
+        filter(None, (finding.outcome, finding.field, f"({finding.rule})", finding.detail.strip()))
+    )
 
 
 def _example(finding: FindingRecord) -> str:
@@ -74,12 +83,12 @@ def _distinct(values: "pd.Series[str]") -> list[str]:
     return list(dict.fromkeys(values))
 
 
-def _listings(groups: pd.DataFrame, shown: dict[str, "pd.Series[str]"], limit: int) -> list[Listing]:
+def _listings(groups: pd.DataFrame, shown: dict[str, "pd.Series[str]"], limit: int) -> list[CauseTable]:
     table = pd.DataFrame(shown, dtype=object).assign(
         cells=groups["cells"], routes=groups["pairs"].map(lambda pairs: first_few(pairs, 2)).astype(object)
     )
     return [
-        Listing(str(column), markdown_table(rows.head(limit)), min(limit, len(rows)), len(rows))
+        CauseTable(str(column), markdown_table(rows.head(limit)), min(limit, len(rows)), len(rows))
         for column, rows in table.groupby(groups["column"])
     ]
 
@@ -93,13 +102,13 @@ def _fault(groups: pd.DataFrame) -> "pd.Series[str]":
     return _column(groups, [compose("{} {}", outcome, code(about)) for outcome, about in pairs])
 
 
-def cause_listings(frame: pd.DataFrame, limit: int) -> list[Listing]:
+def cause_listings(frame: pd.DataFrame, limit: int) -> list[CauseTable]:
     groups = _grouped(frame, ["outcome", "rule", "subject"])
     examples = groups["message"].map(lambda message: clipped(message, _MESSAGE_LENGTH))
     return _listings(groups, {"fault": _fault(groups), "example": examples}, limit)
 
 
-def combination_listings(frame: pd.DataFrame, limit: int) -> list[Listing]:
+def combination_listings(frame: pd.DataFrame, limit: int) -> list[CauseTable]:
     groups = _grouped(frame[frame["combination"] != ""], ["combination", "family", "outcome", "subject"])
     needs = [joined(map(code, names.split(" + ")), " + ") for names in groups["combination"]]
     shown = {"needs together": _column(groups, needs), "family": groups["family"], "fault": _fault(groups)}
@@ -119,3 +128,15 @@ def sdk_table(board: Scoreboard) -> Markdown:
     groups = notes.groupby(["gateway", "SDK"]).agg(cells=("cell", "nunique"), example=("message", "first"))
     groups["example"] = groups["example"].map(lambda message: clipped(message, _MESSAGE_LENGTH))
     return markdown_table(groups.reset_index())
+
+
+def crash_logs(board: Scoreboard, limit: int) -> dict[str, dict[str, str]]:
+    """For each gateway, the ends of its first `limit` distinct logs, by a cell that has each."""
+    logs: dict[str, dict[str, str]] = {}
+    for cell in board.cells_by_gateway():
+        for log in (cause.log.strip() for cause in cell.causes if cause.log.strip()):
+            own = logs.setdefault(board.scores[cell.route].column, {})
+            end = "\n".join(log.splitlines()[-_LOG_LINES:])[-_LOG_LENGTH:]
+            if len(own) < limit and end not in own.values():
+                own.setdefault(f"{cell.client}:{cell.backend} {cell.family}:{cell.feature}", end)
+    return logs

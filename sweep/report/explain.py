@@ -8,6 +8,7 @@ from sweep.datafiles import suggestion
 from sweep.errors import InputError
 from sweep.report.cases import Casebook
 from sweep.report.panes import Pane, panes_of
+from sweep.report.roster import noise_note, restart_note
 from sweep.report.scores import Scoreboard
 from sweep.report.templating import render
 from sweep.store.folder import load_run, read_evidence
@@ -45,6 +46,9 @@ class _Case:
     control: Cell | None
     control_panes: list[_Shown]
     command: str
+    noise: str
+    restarts: str
+    log: str
 
 
 def _narrowed(cells: list[Cell], wanted: str, kind: str, names: list[set[str]], folder: Path) -> list[Cell]:
@@ -105,6 +109,9 @@ def _case(board: Scoreboard, cell: Cell, folder: Path, rules: Mapping[str, str])
         control=control,
         control_panes=[_shown(pane, []) for pane in panes(control) if pane.side == "target"],
         command=cases.command(cell),
+        noise=noise_note(score.route),
+        restarts=restart_note(board.gateways[score.column]),
+        log=next((one.log.strip() for one in cell.causes if one.log.strip()), ""),
     )
 
 

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from sweep.report.cases import Casebook, needs_combination
 from sweep.report.panes import panes_of
-from sweep.report.roster import absence, absent_columns, census
+from sweep.report.roster import absence, absent_columns, census, noise_note, noise_notes
 from sweep.report.scores import Scoreboard, family_order
 from sweep.report.templating import render
 from sweep.store.records import FAILURES, LOSSES, OUTCOMES, RATED_FAMILIES, Cell, Evidence, FindingRecord
@@ -45,6 +45,7 @@ def _grid_data(board: Scoreboard, rules: Mapping[str, str]) -> dict[str, object]
             "label": score.label,
             "pair": score.pair.title,
             "model": score.route.model,
+            "noise": noise_note(score.route),
             "measured": score.measured,
             "cells": [packed(cell) for cell in board.cells[key]],
         }
@@ -99,6 +100,7 @@ class _Details:
                 "trigger": cause.trigger,
                 "combination": cause.combination,
                 "evidence": cause.evidence,
+                "log": cause.log.strip(),
                 "marks": self._marks.get((cause.evidence, id(cause.finding)), []),
             }
             for cause in cell.causes
@@ -140,6 +142,7 @@ def explorer_page(board: Scoreboard, evidence: Iterable[Evidence], rules: Mappin
         census=census(board),
         gateways=board.gateways,
         absent={column: absence(board, column) for column in absent_columns(board)},
+        noise=noise_notes(board),
         data=Markup(_json(_grid_data(board, rules)).replace("<", "\\u003c")),
         blocks=[details.packed(route) for route in board.scores],
         script=Markup(script),

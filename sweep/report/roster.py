@@ -1,5 +1,6 @@
 """The gateways themselves: how each was run, and why each absent one is absent."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import pandas as pd
@@ -8,7 +9,7 @@ from sweep.report.escaping import Markdown, clipped, code, compose, joined, link
 from sweep.report.layout import DASH, counted, markdown_table
 from sweep.report.overview import core_loss_share
 from sweep.report.scores import Score, Scoreboard
-from sweep.store.records import GatewayRecord
+from sweep.store.records import GatewayRecord, RouteRecord
 
 LOCAL_BUILDS_PAGE = "results/local-builds/MATRIX.md"
 _REASON_LENGTH = 300
@@ -131,6 +132,36 @@ def absent_routes_table(board: Scoreboard) -> Markdown:
     )
     grouped = routes.groupby(["gateway", "why"])["routes"].agg(", ".join).reset_index()
     return markdown_table(grouped[["gateway", "routes", "why"]])
+
+
+def noise_note(route: RouteRecord) -> str:
+    """Failures that belong to the route and to no feature, over all its families; empty if none."""
+    noise = sum((Counter(tally.noise) for tally in route.tallies.values()), Counter[str]())
+    attempts = sum(tally.attempts for tally in route.tallies.values())
+    kinds = [f"{kind} in {count:,} of {counted(attempts, 'attempt')}" for kind, count in _by_count(noise)]
+    return ", ".join([*kinds, "whatever the probe"]) if kinds else ""
+
+
+def restart_note(gateway: GatewayRecord) -> str:
+    reasons = ", ".join(f"{why} ({count:,})" for why, count in _by_count(gateway.restarts))
+    return f"restarted {counted(sum(gateway.restarts.values()), 'time')}: {reasons}" if reasons else ""
+
+
+def _by_count(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
+def noise_notes(board: Scoreboard) -> dict[str, list[str]]:
+    """For each gateway that has any, its restarts and the noise of its routes."""
+    notes = {}
+    for column, gateway in board.gateways.items():
+        lines = [f"It was {note}"] if (note := restart_note(gateway)) else []
+        for score in board.scores_of(column):
+            if note := noise_note(score.route):
+                lines.append(f"{score.route.client}:{score.route.backend}: {note}")
+        if lines:
+            notes[column] = lines
+    return notes
 
 
 def census(board: Scoreboard) -> str:

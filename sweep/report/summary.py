@@ -1,16 +1,16 @@
-"""The short table at the end of a sweep."""
+"""The end of a sweep: a short table, and the list of its losses."""
 
 import pandas as pd
 
 from sweep.report.escaping import clipped
-from sweep.report.layout import fraction, plain_table
-from sweep.report.roster import absence, absent_columns, census, reason
+from sweep.report.layout import counted, fraction, plain_table
+from sweep.report.roster import absence, absent_columns, census, noise_note, reason, restart_note
 from sweep.report.scores import Score, Scoreboard, family_order
 from sweep.report.traffic import subjects_of
-from sweep.store.records import FAILURES, FAMILIES, RATED_FAMILIES, UNMEASURED, Run
+from sweep.store.records import FAILURES, RATED_FAMILIES, TRAFFIC_FAMILIES, UNMEASURED, Cell, Run
 from sweep.terminal import printable
 
-_MOST_ROUTES = 30
+_MOST_ROUTES, _MOST_NOTES, _MOST_LOSSES = 30, 20, 60
 _REASON_LENGTH = 160
 
 
@@ -56,19 +56,9 @@ def _route_name(score: Score) -> str:
     return f"{name} (sent {score.pair.forwarded})" if score.rerouted else name
 
 
-def _traffic_losses(board: Scoreboard, scores: list[Score]) -> list[str]:
-    """With no rate to show, what each whole request lost is the result."""
-    if any(score.counts(FAMILIES).planned for score in scores):
-        return []
-    lines = [
-        f"{score.column} {_route_name(score)} {cell.feature}: "
-        + "; ".join(f"{outcome} {', '.join(names)}".rstrip() for outcome, names in subjects_of(cell).items())
-        for score in scores
-        for cell in board.cells[score.route.key]
-        if cell.outcome in FAILURES
-    ]
-    more = [f"and {len(lines) - _MOST_ROUTES} more; see `sweep report`"] * (len(lines) > _MOST_ROUTES)
-    return [*map(printable, lines[:_MOST_ROUTES]), *more]
+def _first(lines: list[str], limit: int = _MOST_NOTES) -> list[str]:
+    more = [f"and {len(lines) - limit:,} more; see `sweep report`"] * (len(lines) > limit)
+    return [*map(printable, lines[:limit]), *more]
 
 
 def summary_text(run: Run, width: int | None = None) -> str:
@@ -77,7 +67,48 @@ def summary_text(run: Run, width: int | None = None) -> str:
     measured = [score for score in scores if score.measured]
     missing = [(column, absence(board, column)) for column in absent_columns(board)]
     missing += [(f"{s.column} {_route_name(s)}", reason(board, s)) for s in scores if not s.measured]
+    noise = [(score, noise_note(score.route)) for score in board.scores.values()]
+    restarts = [(column, restart_note(gateway)) for column, gateway in board.gateways.items()]
     lines = [_table(measured, width), ""] if measured else []
-    lines += _traffic_losses(board, measured)
+    lines += _first([f"noise: {score.column} {_route_name(score)}: {note}" for score, note in noise if note])
+    lines += _first([f"{column} was {note}" for column, note in restarts if note])
     lines += [printable(f"not measured: {name}: {clipped(why, _REASON_LENGTH)}") for name, why in missing]
     return "\n".join([*lines, f"{census(board)}."])
+
+
+def _loss(cell: Cell) -> str:
+    """A whole request is told by all that it lost, and a feature by its worst cause."""
+    name = f"{cell.family}:{cell.feature}"
+    if cell.family in TRAFFIC_FAMILIES:
+        lost = "; ".join(f"{outcome} {', '.join(of)}".rstrip() for outcome, of in subjects_of(cell).items())
+        return f"{name}: {clipped(lost, 3 * _REASON_LENGTH)}"
+    failing = [cause for cause in cell.causes if cause.outcome in FAILURES]
+    line = f"{name}: {cell.outcome} {cell.reproduced}/{cell.runs}"
+    if failing:
+        line += f": {clipped(failing[0].finding.message, _REASON_LENGTH)}"
+        line += f" (only with {' + '.join(failing[0].trigger)})" * failing[0].combination
+        line += f" (and {counted(len(failing) - 1, 'more cause')})" * (len(failing) > 1)
+        if log := failing[0].log.strip():
+            line += f"; its log ends: {clipped(log.splitlines()[-1], _REASON_LENGTH)}"
+    return line
+
+
+def loss_list(run: Run) -> list[str]:
+    """The failing cells by route, worst first. In a large run, each route shows its worst few."""
+    board = Scoreboard(run)
+    by_route = [
+        (score, sorted(cells, key=lambda cell: FAILURES.index(cell.outcome)))
+        for score in sorted(board.scores.values(), key=lambda score: score.column)
+        if (cells := [cell for cell in board.cells[score.route.key] if cell.outcome in FAILURES])
+    ]
+    if not by_route:
+        return []
+    total, shown = sum(len(cells) for _, cells in by_route), 0
+    each = total if total <= _MOST_LOSSES else max(_MOST_LOSSES // len(by_route), 2)
+    lines = ["", f"Losses and other failures ({counted(total, 'cell')})"]
+    for score, cells in by_route:
+        if shown < _MOST_LOSSES:
+            lines += [f"{score.column} {_route_name(score)}", *(f"  {_loss(cell)}" for cell in cells[:each])]
+            shown += len(cells[:each])
+    lines += [f"and {total - shown:,} more; see `sweep report`"] * (shown < total)
+    return list(map(printable, lines))

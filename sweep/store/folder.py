@@ -36,18 +36,32 @@ class _Versioned(msgspec.Struct):
 def load_run(folder: Path) -> Run:
     header = _read_header(folder)
     header.run.cells = list(_read_records(folder, header.cells, Cell))
+    gateways = {(gateway.name, gateway.version) for gateway in header.run.gateways}
+    for route in header.run.routes:
+        if (route.gateway, route.version) not in gateways:
+            raise _damaged(folder, f"{HEADER} has no record of the gateway of {route.key!r}")
     routes = {route.key for route in header.run.routes}
     for cell in header.run.cells:
         if cell.route not in routes:
-            raise _damaged(folder, f"the cell {cell.feature!r} of {cell.route!r} fits no route")
+            raise _damaged(folder, f"{HEADER} has no record of the route {cell.route!r}")
     return header.run
 
 
 def read_evidence(folder: Path, ids: Collection[str] | None = None) -> Iterator[Evidence]:
-    """The stored bytes, one attempt at a time: all of them, or those with the given ids."""
-    for evidence in _read_records(folder, _read_header(folder).evidence, Evidence):
+    """The stored bytes, one attempt at a time: all of them, or those with the given ids.
+
+    It ends with an error if one that is asked for, or that a cell cites, is not there.
+    """
+    header = _read_header(folder)
+    cells = _read_records(folder, header.cells, Cell)
+    cited = (name for cell in cells for name in (cell.evidence, *(one.evidence for one in cell.causes)))
+    missing = set(cited if ids is None else ids) - {""}
+    for evidence in _read_records(folder, header.evidence, Evidence):
+        missing.discard(evidence.id)
         if ids is None or evidence.id in ids:
             yield evidence
+    if missing:
+        raise _damaged(folder, f"{header.evidence} has no record of the attempt {min(missing)!r}")
 
 
 def save_run(folder: Path, run: Run, evidence: Iterable[Evidence]) -> None:

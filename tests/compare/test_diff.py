@@ -121,7 +121,7 @@ def test_without_a_baseline_every_loss_must_be_accepted():
         ('[[loss]]\nfeature = "a"\nreason = " "', "blank"),
         ('[[loss]]\nfeatur = "a"', "did you mean 'feature'"),
         ('[[loss]]\nfeature = "a"\nreason = "b"\noutcome = "droped"', "did you mean 'dropped'"),
-        ("format = 2", "upgrade"),
+        ("format = 3", "upgrade"),
     ],
 )
 def test_a_bad_file_of_accepted_losses_is_refused(tmp_path, text, message):

@@ -9,9 +9,12 @@ from pathlib import Path
 import pytest
 
 from sweep.cli import bisect
+from sweep.compare.baseline import store_place
 from sweep.drivers.selection import select
 from sweep.store.folder import load_run
-from tests.sweeps.harness import invoke, relay_command, sweep, unclean
+from sweep.store.journal import read_plan
+from tests.report.runs import cell, run_of
+from tests.sweeps.harness import arguments, invoke, relay_command, sweep, unclean
 
 ACTION = Path(__file__).parents[2] / "tools" / "ci.py"
 ONLY_STRICT = ["--feature", "tools.strict"]
@@ -72,3 +75,46 @@ def test_bisect_sweeps_releases_and_skips_one_that_does_not_start(monkeypatch):
         "Changed in 1.2: dropped in 1.0, then preserved.",
         "The change may be earlier, in a release that could not be measured: 1.1.",
     ]
+
+
+def gated(out, *faults, flags=()):
+    return invoke(*arguments(out, *faults, flags=[*ONLY_STRICT, "--baseline", out, *flags]))
+
+
+def stored(folder):
+    files = [*folder.glob("[!.]*.*"), *folder.glob("journal/*")]
+    return {path: path.read_bytes() for path in files}
+
+
+def test_a_baseline_is_replaced_only_by_a_run_that_passes(tmp_path):
+    sweep(tmp_path, flags=ONLY_STRICT)
+    before = stored(tmp_path)
+    result = gated(tmp_path, "drops_strict")
+    assert (result.exit_code, stored(tmp_path)) == (1, before)
+    assert f"The run is in {tmp_path / 'candidate'}" in result.stderr
+    assert "  request:tools.strict: dropped 5/5" in result.stdout
+    assert unclean(load_run(tmp_path / "candidate")) == {"tools.strict": "dropped"}
+    assert (gated(tmp_path, flags=["--command", "false"]).exit_code, stored(tmp_path)) == (3, before)
+
+    invoke(*arguments(tmp_path / "lossy", "drops_strict", flags=ONLY_STRICT))
+    invoke("accept", tmp_path / "lossy", "-o", tmp_path / "accepted.toml")
+    assert gated(tmp_path, "drops_strict", flags=["--accepted", tmp_path / "accepted.toml"]).exit_code == 0
+    assert unclean(load_run(tmp_path)) == {"tools.strict": "dropped"}
+    assert read_plan(tmp_path).started == load_run(tmp_path).provenance.started
+    assert not (tmp_path / "candidate").exists()
+
+
+@pytest.mark.parametrize(("outcome", "stopped"), [("preserved", "the budget was spent"), ("unsupported", "")])
+def test_a_run_that_ended_early_or_measured_nothing_replaces_no_baseline(tmp_path, outcome, stopped):
+    run = run_of([cell("seed", outcome)], stopped=stopped)
+    assert store_place(tmp_path / "candidate", tmp_path, run, passed=True)[0] == tmp_path / "candidate"
+
+
+def test_a_gate_does_not_resume_a_finished_run_of_a_program_that_may_have_changed(tmp_path):
+    """The faults come from a file that no fingerprint takes for code."""
+    (tmp_path / "none.toml").touch()
+    command = shlex.join(["sh", "-c", f"exec {relay_command()} $(cat {tmp_path}/faults.txt)"])
+    flags = [*ONLY_STRICT, "--command", command, "--resume", "--accepted", tmp_path / "none.toml"]
+    for faults, status in (("", 0), ("drops_strict", 1)):
+        (tmp_path / "faults.txt").write_text(faults)
+        assert invoke(*arguments(tmp_path / "run", flags=flags)).exit_code == status

@@ -156,6 +156,8 @@ def hostile_run():
         ],
         stopped=HOSTILE,
     )
+    run.cells[0].causes[0].log, run.gateways[0].restarts = HOSTILE, {HOSTILE: 1}
+    run.routes[0].tallies["request"].noise = {HOSTILE: 1}
     for gateway in run.gateways:
         gateway.settings, gateway.notes, gateway.engine = [HOSTILE], [HOSTILE], HOSTILE
         gateway.homepage, gateway.pin = "javascript:alert(1)", HOSTILE

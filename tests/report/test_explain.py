@@ -56,7 +56,7 @@ def test_hostile_text_stays_text(tmp_path):
     tokens = parse(sweep("explain", tmp_path, HOSTILE, HOSTILE, "--family", "request", "--markdown").stdout)
     kinds = {one.type for token in tokens for one in [token, *(token.children or [])]}
     assert not kinds & {"html_block", "html_inline", "link_open", "image"}
-    assert [token.info for token in tokens if token.type == "fence"] == ["diff", "diff", "", "sh"]
+    assert [token.info for token in tokens if token.type == "fence"] == ["", "diff", "diff", "", "sh"]
 
 
 def test_a_listing_keeps_numbers_as_spelled_and_finds_values_by_path():

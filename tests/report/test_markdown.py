@@ -7,7 +7,7 @@ from sweep.report.escaping import code, markdown
 from sweep.report.layout import percent
 from sweep.report.markdown import SIZE_LIMIT
 from sweep.report.publish import write_matrix
-from sweep.report.summary import summary_text
+from sweep.report.summary import loss_list, summary_text
 from sweep.store.records import OUTCOMES, SdkNote
 from tests.report.pages import parse, table_with, tables
 from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, run_of, save, sweep, whole_field
@@ -93,7 +93,10 @@ def test_agents_and_live_cells_stay_out_of_the_rate(tmp_path):
     lost = [table[0]["what is lost"] for table in tables(text) if "what is lost" in table[0]]
     assert lost == ["dropped text.system", "tools: altered tools was altered"]
     assert table_with(text, "accepted by the backend")[0]["accepted by the backend"] == "1/1"
-    assert f"alpha anthropic:{CHAT} codex: dropped text.system" in summary_text(run_of([agent]))
+    assert loss_list(run_of([agent]))[2:] == [
+        f"alpha anthropic:{CHAT}",
+        "  profile:codex: dropped text.system",
+    ]
 
 
 def test_an_absent_gateway_has_its_reason_and_its_local_build(tmp_path):

@@ -52,6 +52,7 @@ function causeView(block, cause, index) {
       ["Was", cause.was && element("code", {}, cause.was)],
       ["Became", cause.now && element("code", {}, cause.now)],
     ]),
+    cause.log && paneView("The gateway's own output", "", cause.log, []),
     payloads(block, cause.evidence, cause),
   );
 }
@@ -97,6 +98,7 @@ async function drawDetail(now) {
       ["Reason", detail.reason],
       ["Disclosed", cell.disclosed && "the gateway warned the caller"],
       ...detail.notes.map((note) => ["SDK", note]),
+      ["Noise", route.noise],
       ["Control", controlView(cell, detail)],
       ["Repeat", commandView(detail.command)],
     ]),

@@ -1,17 +1,15 @@
 """Makes the probe of a row on one pair of dialects."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from sweep.conversation import Json
-from sweep.dialects.names import NEUTRAL
-from sweep.dialects.write_values import compact
-from sweep.dialects.writers import writer_for
-from sweep.dialects.writing import Inexpressible
+from sweep.dialects import DIALECTS
+from sweep.dialects.writing import Inexpressible, compact
 from sweep.plan.composing import has_call_ids, reply_draft, request_draft, request_of, script_of
 from sweep.plan.drafts import Draft
 from sweep.plan.featureset import FeatureSet
+from sweep.plan.placing import refusing_models
 from sweep.plan.probe import Probe, Script
 from sweep.plan.schema import Feature
 from sweep.plan.signatures import signature
@@ -53,9 +51,7 @@ def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str
         owners=owners,
         headers={name: value for feature in own for name, value in feature.request.headers.items()},
         canaries=tuple(canary for feature in own for canary in feature.canaries),
-        refused_by_models={
-            each.name: each.refused_by_models for each in asked + own if each.refused_by_models
-        },
+        refused_by_models={each.name: models for each in asked + own if (models := refusing_models(each))},
         then=next((feature.then for feature in own if feature.then), None),
     )
 
@@ -63,22 +59,9 @@ def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str
 def play(script: Script, family: str, dialect: str) -> None:
     """Raises `Inexpressible` unless a backend of this dialect can answer by the script."""
     if family == "stream":
-        writer_for(dialect).stream(script.reply, "", script.style)
+        DIALECTS[dialect].writer.stream(script.reply, "", script.style)
     else:
-        writer_for(dialect).reply(script.reply, "")
-
-
-def can_carry(family: str, features: Sequence[Feature], dialect: str) -> bool:
-    """Whether the dialect has a place for all that the features put in the judged payload."""
-    with suppress(Inexpressible):
-        if family in ANSWER_FAMILIES:
-            writer_for(dialect).reply(
-                script_of(reply_draft(features, str), features, call_ids=True).reply, ""
-            )
-        else:
-            writer_for(dialect).request(request_of(request_draft(features, str), "", call_ids=True))
-        return True
-    return False
+        DIALECTS[dialect].writer.reply(script.reply, "")
 
 
 def _asked(own: Sequence[Feature], requests: FeatureSet) -> Row:
@@ -99,9 +82,11 @@ def _owners(judged: Draft, own: Sequence[Feature], features: FeatureSet) -> dict
 
 
 def _body(draft: Draft, features: Sequence[Feature], client: str, model: str) -> bytes:
-    body: Json = writer_for(client).request(request_of(draft, model, call_ids=has_call_ids(features, client)))
+    body: Json = DIALECTS[client].writer.request(
+        request_of(draft, model, call_ids=has_call_ids(features, client))
+    )
     for edit in (edit for feature in features for edit in feature.request.wire):
-        if not edit.only and client == NEUTRAL:
+        if not edit.only and not DIALECTS[client].is_wire:
             raise Inexpressible("a library has no wire format to edit")
         if not edit.only or client in edit.only:
             body = edited(body, edit)

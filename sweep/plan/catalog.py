@@ -5,7 +5,7 @@ import json
 from functools import cache
 from pathlib import Path
 
-from sweep.dialects.names import ANTHROPIC, CLIENT_DIALECTS, WIRE_DIALECTS
+from sweep.dialects import DEFAULT_DIALECT, DIALECTS, WIRE_DIALECTS
 from sweep.dialects.writing import Inexpressible
 from sweep.plan.building import ANSWER_FAMILIES, build_probe, play
 from sweep.plan.drafts import BadReference
@@ -47,9 +47,7 @@ class Catalog:
             written = self._expressible(family, source).features.values()
             offered = [feature for feature in written if target not in feature.never_target]
             kept = FeatureSet(self._families[family], source, offered, target)
-            self._spaces[family, client, backend] = RouteSpace(
-                kept, self._expressible(family, target), self._expressible("request", client)
-            )
+            self._spaces[family, client, backend] = RouteSpace(kept, self._expressible("request", client))
         return self._spaces[family, client, backend]
 
     def check(self, folder: Path) -> None:
@@ -86,7 +84,7 @@ class Catalog:
                 build_probe(features, features, row, "")
             elif family in ANSWER_FAMILIES:
                 play(
-                    build_probe(features, self._expressible("request", ANTHROPIC), row, "").script,
+                    build_probe(features, self._expressible("request", DEFAULT_DIALECT.name), row, "").script,
                     family,
                     dialect,
                 )
@@ -103,7 +101,7 @@ class Catalog:
         return ""
 
     def _why_not(self, family: FamilyData, entry: Entry) -> str:
-        for dialect in filter(entry.feature.is_for, CLIENT_DIALECTS):
+        for dialect in filter(entry.feature.is_for, DIALECTS):
             declared = _declared(family, dialect)
             if entry.feature.name in declared.features:
                 obstacle = self._obstacle(declared, entry, declared.closure([entry.feature.name]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sweep.conversation import Reply, Request
-from sweep.dialects.names import GEMINI
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import StreamStyle
 from sweep.plan.drafts import Draft, Sign
 from sweep.plan.probe import TOKEN, Script
@@ -32,8 +32,8 @@ def reply_draft(features: Sequence[Feature], sign: Sign) -> Draft:
 
 
 def has_call_ids(features: Sequence[Feature], dialect: str) -> bool:
-    """Gemini's calls go without ids, as its models send them, unless a feature is about them."""
-    return dialect != GEMINI or any(feature.call_ids for feature in features)
+    """Calls go as the dialect's models send them, unless a feature is about their ids."""
+    return not DIALECTS[dialect].traits.omits_call_ids or any(feature.call_ids for feature in features)
 
 
 def request_of(draft: Draft, model: str, *, call_ids: bool) -> Request:

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from sweep.conversation import Json
-from sweep.dialects.http import DEFAULT_MODELS
-from sweep.dialects.write_values import compact
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
+from sweep.dialects.writing import compact
 from sweep.plan.building import ANSWER_FAMILIES
 from sweep.plan.catalog import Catalog
 from sweep.plan.probe import Probe
@@ -57,7 +56,7 @@ def listing_text(listings: Sequence[Json], strength: int) -> str:
 
 def probe_bytes(probe: Probe, backend: str) -> bytes:
     """The request on one line and, where it is what is judged, the backend's answer after it."""
-    writer, script, model = writer_for(backend), probe.script, DEFAULT_MODELS[backend]
+    writer, script, model = DIALECTS[backend].writer, probe.script, DIALECTS[backend].default_model
     if probe.family not in ANSWER_FAMILIES:
         answer = b""
     elif probe.stream:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweep.datafiles import load_toml, suggestion
-from sweep.dialects.names import CLIENT_DIALECTS
+from sweep.dialects import DIALECTS
 from sweep.errors import InputError
 from sweep.plan.schema import FAMILIES, Feature, ProbeFile
 
@@ -103,7 +103,7 @@ def _add_factors(family: FamilyData, path: Path, file: ProbeFile) -> None:
 def _check_unique(entries: Iterable[Entry]) -> None:
     seen: set[tuple[str, str]] = set()
     for entry in entries:
-        for dialect in filter(entry.feature.is_for, CLIENT_DIALECTS):
+        for dialect in filter(entry.feature.is_for, DIALECTS):
             if (entry.feature.name, dialect) in seen:
                 raise entry.mistake(f"defined twice for {dialect}; rename one, or part them with `only`")
             seen.add((entry.feature.name, dialect))

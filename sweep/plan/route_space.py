@@ -3,10 +3,12 @@
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache, partial
 
+from sweep.dialects import DIALECTS
 from sweep.plan.array_cache import array_for
-from sweep.plan.building import build_probe, can_carry
+from sweep.plan.building import ANSWER_FAMILIES, build_probe
 from sweep.plan.featureset import FeatureSet
 from sweep.plan.model import Model
+from sweep.plan.placing import has_place
 from sweep.plan.probe import Probe
 from sweep.plan.recount import count_coverage
 from sweep.plan.space import Row
@@ -17,10 +19,10 @@ _KEPT_PROBES = 256
 
 
 class RouteSpace:
-    """`source` and `target` are the family in those dialects; `requests` is what the client can ask."""
+    """`source` is the family in its source dialect; `requests` is what the client can ask."""
 
-    def __init__(self, source: FeatureSet, target: FeatureSet, requests: FeatureSet) -> None:
-        self._source, self._target, self._requests = source, target, requests
+    def __init__(self, source: FeatureSet, requests: FeatureSet) -> None:
+        self._source = source
         self._probe = lru_cache(_KEPT_PROBES)(partial(build_probe, source, requests))
         self._has_place = cache(self._find_place)
 
@@ -89,16 +91,13 @@ class RouteSpace:
     def _find_place(self, feature: str) -> bool:
         if self.family not in _PLACED_FAMILIES:
             return True
-        target = self._target.dialect
-        declared = self._source.features[feature].target_has_place
-        if target in declared:
-            return declared[target]
-        # The target adds what it always has, such as the signature of a thinking block.
-        wanted = {name: self._source.features[name] for name in self._source.with_needs([feature])}
-        known = self._target.features | wanted
-        in_order = [known[name] for name in self._source.family.names if name in known]
-        together = FeatureSet(self._source.family, target, in_order)
-        return can_carry(self.family, together.carried(frozenset(wanted)), target)
+        source = self._source
+        wanted = {source.family.base, *source.with_needs([feature])}
+        carried = [each for name, each in source.features.items() if name in wanted]
+        target, in_answer = DIALECTS[source.target], self.family in ANSWER_FAMILIES
+        return has_place(
+            source.features[feature], carried, DIALECTS[source.dialect], target, in_answer=in_answer
+        )
 
     def _unrefused_parts(self, row: Row, refusals: Sequence[Row]) -> Iterator[Row]:
         refusal = next((refusal for refusal in refusals if refusal <= row), None)

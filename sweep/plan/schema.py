@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StringConstra
 
 from sweep.conversation import Author, StopClass
 from sweep.datafiles import Table, suggestion
-from sweep.dialects.names import CLIENT_DIALECTS
+from sweep.dialects import DIALECTS
 from sweep.plan.probe import Fault, Then
 
 FORMAT_VERSION = 1
@@ -56,7 +56,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$"
 Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]*$")]
 Attribute = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]*\.[a-z_]+$")]
 HeaderValue = Annotated[str, StringConstraints(pattern=r"^[ -~]*$")]
-Dialect = Annotated[str, _among(CLIENT_DIALECTS, "dialect")]
+Dialect = Annotated[str, _among(tuple(DIALECTS), "dialect")]
 Family = Annotated[str, _among(FAMILIES, "family")]
 
 
@@ -184,7 +184,7 @@ class Feature(Table):
     reply: ReplyPart = ReplyPart()
 
     def is_for(self, dialect: str) -> bool:
-        return dialect in (self.only or CLIENT_DIALECTS) and dialect not in self.never
+        return dialect in (self.only or DIALECTS) and dialect not in self.never
 
     def is_implied(self, dialect: str) -> bool:
         return self.implied or dialect in self.implied_in

@@ -11,7 +11,7 @@ from typing import cast
 
 import click
 
-from sweep.dialects.names import WIRE_DIALECTS
+from sweep.dialects import WIRE_DIALECTS
 from sweep.errors import InputError
 from sweep.oracle.api import read_pair
 from sweep.oracle.judge import KINDS

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from sweep.datafiles import suggestion
-from sweep.dialects.names import CLIENT_DIALECTS, WIRE_DIALECTS
+from sweep.dialects import ALIASES, CLIENT_DIALECTS, WIRE_DIALECTS
 from sweep.errors import InputError
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
@@ -24,6 +24,7 @@ def parse_route(text: str) -> tuple[str, str]:
     client, colon, backend = text.partition(":")
     if not colon:
         raise InputError(f"--route: {text!r} is not CLIENT:BACKEND; write one such as anthropic:openai-chat")
+    client, backend = ALIASES.get(client, client), ALIASES.get(backend, backend)
     for name, known in ((client, CLIENT_DIALECTS), (backend, WIRE_DIALECTS)):
         if name not in known:
             raise InputError(f"--route: unknown dialect {name!r}; {suggestion(name, list(known))}")

@@ -9,8 +9,7 @@ import click
 
 from sweep.cli.options import parse_route, probe_folder_option
 from sweep.datafiles import suggestion
-from sweep.dialects.http import DEFAULT_MODELS
-from sweep.dialects.names import ANTHROPIC, CLIENT_DIALECTS, WIRE_DIALECTS
+from sweep.dialects import CLIENT_DIALECTS, DEFAULT_DIALECT, DIALECTS, WIRE_DIALECTS
 from sweep.errors import InputError
 from sweep.plan.catalog import Catalog, load_catalog
 from sweep.plan.listing import LISTING_FORMAT, family_listing, listing_text, probe_bytes
@@ -57,7 +56,10 @@ def _route(client: str | None, route: str | None) -> tuple[str, str]:
         raise InputError("--client and --route both choose the client; give one of them")
     if route:
         return parse_route(route)
-    return client or ANTHROPIC, client if client in WIRE_DIALECTS and client else ANTHROPIC
+    return (
+        client or DEFAULT_DIALECT.name,
+        client if client in WIRE_DIALECTS and client else DEFAULT_DIALECT.name,
+    )
 
 
 def _show(catalog: Catalog, family: str, client: str, backend: str, features: Sequence[str]) -> None:
@@ -69,4 +71,4 @@ def _show(catalog: Catalog, family: str, client: str, backend: str, features: Se
     row = frozenset(features)
     if not space.allows(row):
         raise InputError(f"--show: no valid probe holds {' and '.join(features)}; leave one out")
-    click.echo(probe_bytes(space.probe(row, DEFAULT_MODELS[backend]), backend), nl=False)
+    click.echo(probe_bytes(space.probe(row, DIALECTS[backend].default_model), backend), nl=False)

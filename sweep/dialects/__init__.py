@@ -15,15 +15,15 @@ RECORDED_DIALECTS = tuple(name for name in WIRE_DIALECTS if name in CLIENT_DIALE
 """Those in which a real client's request can be swept."""
 DEFAULT_DIALECT = anthropic.DIALECT
 """Stands in where any dialect would do."""
-
-_BY_NAME = {name: dialect for dialect in DIALECTS.values() for name in (dialect.name, *dialect.aliases)}
+ALIASES = {alias: name for name, dialect in DIALECTS.items() for alias in dialect.aliases}
 
 
 def dialect_named(name: str) -> Dialect:
     """By its name or an alias."""
-    if name not in _BY_NAME:
+    name = ALIASES.get(name, name)
+    if name not in DIALECTS:
         raise ValueError(f"unknown dialect {name!r}; use one of {', '.join(WIRE_DIALECTS)}")
-    return _BY_NAME[name]
+    return DIALECTS[name]
 
 
 def dialect_of_path(path: str) -> str | None:

@@ -109,6 +109,8 @@ class Dialect:
     """The reader and the writer are loaded on first use, so that a command loads only what it needs."""
 
     name: str
+    title: str
+    """One word, for a report."""
     vendor: str
     endpoint: Endpoint
     places: Places

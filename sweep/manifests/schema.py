@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from sweep.datafiles import Table, suggestion
-from sweep.dialects.names import CLIENT_DIALECTS, WIRE_DIALECTS
+from sweep.dialects import CLIENT_DIALECTS, WIRE_DIALECTS
 
 FORMAT_VERSION = 1
 DEFAULT_VARIANT = "default"

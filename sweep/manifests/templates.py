@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from sweep.dialects.http import USUAL_PATHS, key_headers
+from sweep.dialects import DIALECTS
 from sweep.errors import InputError
 from sweep.manifests.config import Config
 from sweep.manifests.schema import BACKEND
@@ -171,11 +171,11 @@ class Renderer:
         key = fill(calling.key or self.config.manifest.key, "key")
         auth = {"bearer": {"authorization": f"Bearer {key}"}, "none": {}}
         return Ingress(
-            path=fill(calling.path or USUAL_PATHS[client], "path"),
+            path=fill(calling.path or DIALECTS[client].endpoint.path, "path"),
             stream_path=fill(calling.stream_path or "", "stream_path"),
             model=fill(calling.ask or self.config.model_for(backend), "ask"),
             key=key,
-            headers=auth.get(calling.auth or "vendor", key_headers(client, key))
+            headers=auth.get(calling.auth or "vendor", DIALECTS[client].endpoint.key_headers(key))
             | self.table(calling.headers, f"{place}: headers", backend, client=client, key=key),
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from sweep.dialects.keys import presented_keys
 from sweep.report.listing import Listing, listing_of
 from sweep.store.records import Call, Evidence, Exchange, FindingRecord, Message
 from sweep.terminal import printable
@@ -10,7 +11,6 @@ from sweep.terminal import printable
 _ABOUT_THE_REQUEST = ("request", "profile", "recorded")
 _ABOUT_THE_ANSWER = ("reply", "stream", "fault")
 _SHOWS_HEADERS = ("credential", "fault")
-_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,8 @@ def _status(call: Call) -> str:
 
 
 def _backend_keys(evidence: Evidence) -> list[str]:
-    requests = [call.request for exchange in evidence.exchanges for call in exchange.backend]
-    keys = [value for one in requests for name, value in one.headers.items() if name in _KEY_HEADERS]
-    return [key.removeprefix("Bearer ") for key in keys if key]
+    calls = [call for exchange in evidence.exchanges for call in exchange.backend]
+    return [key for call in calls for key in presented_keys(call.path, call.request.headers)]
 
 
 def panes_of(evidence: Evidence) -> list[Pane]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from sweep.dialects import DIALECTS
 from sweep.store.records import (
     FAILURES,
     FAMILIES,
@@ -22,15 +23,7 @@ from sweep.store.records import (
     Tally,
 )
 
-LIBRARY_CLIENT = "neutral"
-_SHORT_NAMES = {
-    "anthropic": "Anthropic",
-    "openai-chat": "Chat",
-    "openai-responses": "Responses",
-    "gemini": "Gemini",
-    "ollama": "Ollama",
-    LIBRARY_CLIENT: "Library",
-}
+_SHORT_NAMES = {name: dialect.title for name, dialect in DIALECTS.items()}
 _DIALECT_RANKS = {dialect: rank for rank, dialect in enumerate(_SHORT_NAMES)}
 _FAMILY_RANKS = {family: rank for rank, family in enumerate((*FAMILIES, *TRAFFIC_FAMILIES))}
 

@@ -1,7 +1,7 @@
 """Faithful streams to damage."""
 
 from sweep.conversation import Reasoning, Reply, Setting, Text, ToolCall
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import StreamStyle
 
 PLAIN_STYLE = StreamStyle()
@@ -21,7 +21,7 @@ def script(stop="tool", *, thinks=False):
 
 
 def frames(dialect, reply=None, style=PLAIN_STYLE):
-    whole = b"".join(writer_for(dialect).stream(reply or script(), "model", style))
+    whole = b"".join(DIALECTS[dialect].writer.stream(reply or script(), "model", style))
     return [frame + b"\n\n" for frame in whole.split(b"\n\n") if frame]
 
 

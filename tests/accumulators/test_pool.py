@@ -8,7 +8,7 @@ from sweep.accumulators.meaning import corruption
 from sweep.accumulators.pool import Accumulators
 from sweep.accumulators.runtimes import Language
 from sweep.conversation import Setting, Violation
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.drivers.interface import StartFailure
 from tests.accumulators.streams import script, stream
 
@@ -28,7 +28,7 @@ GOOD = stream("anthropic")
 
 
 def stand_in(**limits):
-    message = json.dumps(writer_for("anthropic").reply(script(), "model"))
+    message = json.dumps(DIALECTS["anthropic"].writer.reply(script(), "model"))
     return Language(
         "Toy", {"anthropic": "sdk"}, lambda _: [sys.executable, "-c", STAND_IN, message], **limits
     )

@@ -18,11 +18,10 @@ from sweep.conversation import (
     ToolCall,
     ToolResult,
 )
-from sweep.dialects.readers import reader_for
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import StreamStyle
 
-READER, WRITER = reader_for("neutral"), writer_for("neutral")
+READER, WRITER = DIALECTS["neutral"].reader, DIALECTS["neutral"].writer
 CALL = ToolCall(author="assistant", name="tide", id="call_1", arguments={"port": None, "n": 2**53 + 1})
 CHART = Media(author="tool", kind="image", media_type="image/png", data=b"\x89PNG\xff")
 REQUEST = Request(

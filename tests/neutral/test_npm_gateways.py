@@ -9,8 +9,7 @@ import psutil
 import pytest
 
 from sweep.conversation import Media, Reply, Request, Setting, Text
-from sweep.dialects.readers import reader_for
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.drivers.selection import select
 from sweep.plan.probe import TOKEN, Script
 from sweep.rig.masking import Masker
@@ -39,7 +38,7 @@ class Running:
             events=[Text(author="user", text=f"{TOKEN} Tides?"), *events],
             controls={name: Setting(value) for name, value in {"max_tokens": 64, **controls}.items()},
         )
-        body = json.dumps(writer_for(route.client).request(request)).encode()
+        body = json.dumps(DIALECTS[route.client].writer.request(request)).encode()
         caller = self.rig.caller(self.instance, route, alone=True)
         return await caller.send(body, script, stream=controls.get("stream", False))
 
@@ -68,7 +67,7 @@ def test_it_stays_on_loopback_and_every_route_answers(name):
         async with running(name) as gateway:
             assert listening_addresses(int(gateway.instance.origin.rpartition(":")[2])) == {"127.0.0.1"}
             for route_name, route in gateway.routes.items():
-                reader = reader_for(route.client)
+                reader = DIALECTS[route.client].reader
                 plain = (await gateway.ask(route_name)).client.response.body
                 streamed = (await gateway.ask(route_name, stream=True)).client.response.body
                 for reply in (reader.reply(json.loads(plain)), reader.stream(streamed)):

@@ -104,3 +104,15 @@ def test_a_bad_file_gets_one_message_that_names_it(tmp_path, text, message):
 def test_a_folder_without_probe_files_is_refused(tmp_path):
     result = probes("--probe-folder", tmp_path)
     assert result.exit_code == 2 and "no probe files" in result.stderr
+
+
+def test_a_probe_file_has_the_last_word_on_places_and_adds_refusing_models(tmp_path):
+    keys = 'target_has_place = { anthropic = true, ollama = false }\nrefused_by_models = ["mine-*"]\n'
+    (tmp_path / "mine.toml").write_text(FEATURE + keys + "request.controls.presence_penalty = 1\n")
+    catalog = load_catalog(tmp_path)
+    backends = ("anthropic", "ollama", "gemini", "openai-responses")
+    spaces = [catalog.space("request", "openai-chat", backend) for backend in backends]
+    assert [space.has_place("mine") for space in spaces] == [True, False, True, False]
+    assert spaces[0].probe(spaces[0].alone("mine"), "m").refused_by_models == {
+        "mine": ("gpt-5*", "o3*", "o4*", "gemini-2.5*", "mine-*")
+    }

@@ -149,6 +149,16 @@ def test_each_canary_is_sent_by_one_probe(dialect):
         ("request", "anthropic", "ollama", "thinking.signature", False),
         ("request", "gemini", "anthropic", "tool_use.parallel", True),
         ("reply", "ollama", "anthropic", "stop_reason.refusal", False),
+        ("reply", "openai-chat", "anthropic", "thinking", False),
+        ("reply", "gemini", "openai-chat", "refusal", True),
+        ("reply", "openai-chat", "anthropic", "tool_use.text_after", False),
+        ("request", "anthropic", "gemini", "redacted_thinking", False),
+        ("request", "anthropic", "anthropic", "redacted_thinking", True),
+        ("request", "anthropic", "openai-responses", "tools.name.long", False),
+        ("request", "anthropic", "openai-chat", "thinking.adaptive", False),
+        ("request", "openai-chat", "openai-responses", "top_logprobs", True),
+        ("request", "openai-responses", "anthropic", "reasoning.summary", True),
+        ("round-trip", "ollama", "anthropic", "tool_use.id", False),
     ],
 )
 def test_has_place(family, client, backend, feature, has_place):

@@ -6,9 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from sweep.conversation import Media, Reasoning, Reply, Request, Setting, Text, Tool, ToolCall, ToolResult
-from sweep.dialects.names import CHAT, WIRE_DIALECTS
-from sweep.dialects.readers import reader_for
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.dialects.writing import StreamStyle
 from sweep.oracle.judge import compare_replies, compare_requests
 from sweep.store.records import Message
@@ -64,7 +62,7 @@ def anonymized(dialect, request, response="", path="/", headers=None):
 
 
 def both_sides(dialect, reply=REPLY):
-    writer, reader = writer_for(dialect), reader_for(dialect)
+    writer, reader = DIALECTS[dialect].writer, DIALECTS[dialect].reader
     stream = b"".join(writer.stream(reply, "m", StreamStyle())).decode()
     exchange = anonymized(dialect, writer.request(REQUEST), stream)
     for private in ("private", "90210", base64.b64encode(PHOTO).decode()[12:24]):
@@ -74,13 +72,13 @@ def both_sides(dialect, reply=REPLY):
 
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 def test_nothing_private_stays_and_two_dialects_still_agree(dialect):
-    (request, reply), (other_request, other_reply) = both_sides(dialect), both_sides(CHAT)
+    (request, reply), (other_request, other_reply) = both_sides(dialect), both_sides("openai-chat")
     assert (request.violations, reply.violations) == ([], [])
     assert [type(event) for event in request.events] == [type(event) for event in REQUEST.events]
     assert request.events[2].data.startswith(b"\x89PNG")
     assert reply.events[1].arguments == {"name": "xxxxxxxxx", "id": 1}
-    assert compare_requests(other_request, request, CHAT, dialect).losses == []
-    assert compare_replies(reply, other_reply, dialect, CHAT).losses == []
+    assert compare_requests(other_request, request, "openai-chat", dialect).losses == []
+    assert compare_replies(reply, other_reply, dialect, "openai-chat").losses == []
 
 
 def test_reasoning_is_blanked_too():
@@ -92,7 +90,7 @@ def test_reasoning_is_blanked_too():
 @pytest.mark.parametrize("sample", load_profiles(), ids=lambda sample: sample.name)
 def test_an_agents_request_stays_valid(sample):
     body = anonymized(sample.dialect, sample.body).request.body
-    request = reader_for(sample.dialect).request(json.loads(body))
+    request = DIALECTS[sample.dialect].reader.request(json.loads(body))
     assert (request.violations, request.unread) == ([], [])
     assert not any(word in body for word in ("tides", "water", "§", "0123456789abcdef"))
 
@@ -109,7 +107,7 @@ def test_people_addresses_and_unknown_places_are_blanked():
         "new_field": ["private"],
     }
     path = "/v1/projects/private/chat/completions?who=private&alt=sse"
-    exchange = anonymized(CHAT, body, ": private\ndata: private\n\n", path, {"x-user": "private"})
+    exchange = anonymized("openai-chat", body, ": private\ndata: private\n\n", path, {"x-user": "private"})
     assert "private" not in repr(exchange)
     assert exchange.path.endswith("alt=sse")
     assert "private" not in repr(anonymized("", {"name": "private", "private": 1}))

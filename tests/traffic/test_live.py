@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from sweep.conversation import Reply, Setting, Text
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import StreamStyle
 from sweep.families.real_traffic import assess_live
 from sweep.families.translation import assess_reply
@@ -24,7 +24,7 @@ _serial = itertools.count()
 
 def model(call, text=""):
     """Never says the same twice."""
-    body, writer = json.loads(call.body), writer_for("anthropic")
+    body, writer = json.loads(call.body), DIALECTS["anthropic"].writer
     reply = Reply(
         events=[Text(author="assistant", text=f"Answer {next(_serial)}. {text}")],
         stop=Setting("length" if body["max_tokens"] < 20 else "end"),
@@ -53,7 +53,7 @@ def test_real_answers_are_judged_and_each_probe_costs_one_call(tmp_path):
 
 def test_a_servers_own_field_may_be_left_out():
     reply = Reply(events=[Text(author="assistant", text="Hi")], stop=Setting("end"))
-    body = writer_for("openai-chat").reply(reply, "m")
+    body = DIALECTS["openai-chat"].writer.reply(reply, "m")
 
     def answered(body):
         response = Message(body=json.dumps(body))

@@ -6,7 +6,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from sweep.conversation import Reply, Setting, Text
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import StreamStyle
 from tests.sweeps.harness import invoke
 from tests.traffic.servers import recording, upstream
@@ -19,10 +19,10 @@ def answer(call, dialect):
     text = Text(author="assistant", text=f"You said: {body['messages'][0]['content']}")
     reply = Reply(events=[text], stop=Setting("end"), usage={"input": Setting(5), "output": Setting(3)})
     if body.get("stream"):
-        stream = b"".join(writer_for(dialect).stream(reply, "m", StreamStyle()))
+        stream = b"".join(DIALECTS[dialect].writer.stream(reply, "m", StreamStyle()))
         call.answer(stream, content_type="text/event-stream")
     else:
-        call.answer(writer_for(dialect).reply(reply, "m"))
+        call.answer(DIALECTS[dialect].writer.reply(reply, "m"))
 
 
 @pytest.mark.parametrize("options", [(), ("--anonymize",)])

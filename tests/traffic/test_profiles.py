@@ -4,7 +4,7 @@ import json
 import pytest
 
 from sweep.conversation import ToolCall, ToolResult
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from sweep.errors import InputError
 from sweep.plan.probe import TOKEN
 from sweep.traffic.frames import compact
@@ -31,7 +31,7 @@ def guess(sample, path):
 def test_a_profile_is_valid_wholly_read_and_of_the_real_size(name):
     sample = SAMPLES[name]
     whole = Shrinker(sample, "m").whole
-    request = reader_for(sample.dialect).request(whole)
+    request = DIALECTS[sample.dialect].reader.request(whole)
     assert (request.unread, request.violations) == ([], [])
     assert len(compact(whole)) / 1000 == pytest.approx(OBSERVED_KILOBYTES[name], rel=0.05)
     assert "{filler" not in compact(whole)
@@ -52,7 +52,7 @@ def test_a_users_profile_is_added_and_a_mistake_in_it_is_named(tmp_path):
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_event_and_tool_has_a_small_valid_request(name):
-    sample, read = SAMPLES[name], reader_for(SAMPLES[name].dialect).request
+    sample, read = SAMPLES[name], DIALECTS[SAMPLES[name].dialect].reader.request
     whole = read(sample.body)
     for part in (*whole.events, *whole.tools[:2]):
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in part.at).lstrip(".")
@@ -83,6 +83,6 @@ def test_a_result_deep_in_a_long_conversation_keeps_its_call_alone():
     body = {"max_tokens": 9, "messages": messages}
     sample = Sample(feature="f", name="f", dialect="anthropic", body=body, stream=False)
     _, call, result = (
-        reader_for("anthropic").request(guess(sample, "messages[102].content[0].is_error")).events
+        DIALECTS["anthropic"].reader.request(guess(sample, "messages[102].content[0].is_error")).events
     )
     assert (type(call), type(result), call.id) == (ToolCall, ToolResult, "c50")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from sweep.families.assess import ASSESSORS
 from sweep.families.reading import Assessment
 from sweep.plan.catalog import load_catalog
@@ -25,7 +25,7 @@ def sweep_requests(tmp_path, bodies, *faults, flags=()):
 def witness(folder, cause):
     evidence = next(each for each in read_evidence(folder) if each.id == cause.evidence)
     body = json.loads(evidence.exchanges[0].client.request.body)
-    assert reader_for("anthropic").request(body).violations == []
+    assert DIALECTS["anthropic"].reader.request(body).violations == []
     return body
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from sweep.conversation import Json, Request, Setting, Text, ToolCall, ToolResult
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.families.reading import forwarded, succeeded
 from sweep.oracle.judge import judge
 from sweep.store.bodies import json_of
@@ -72,8 +72,8 @@ def _conversation(turns: int, *, lose_a_text: bool = False) -> Request:
 
 def measure_conversation() -> Iterator[Figure]:
     def seconds(turns: int) -> float:
-        source = writer_for("anthropic").request(_conversation(turns))
-        target = writer_for("openai-chat").request(_conversation(turns, lose_a_text=True))
+        source = DIALECTS["anthropic"].writer.request(_conversation(turns))
+        target = DIALECTS["openai-chat"].writer.request(_conversation(turns, lose_a_text=True))
         work = partial(judge, "request", "anthropic", source, "openai-chat", target)
         assert work().verdict == "loss"
         return median_seconds(work, 15)

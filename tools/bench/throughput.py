@@ -14,7 +14,7 @@ from pathlib import Path
 import aiohttp
 from aiohttp import web
 
-from sweep.dialects.http import dialect_of_path
+from sweep.dialects import dialect_of_path
 from sweep.drivers.interface import Deployment, Instance
 from sweep.drivers.selection import select
 from sweep.families.reading import forwarded

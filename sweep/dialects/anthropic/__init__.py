@@ -52,6 +52,7 @@ def _models(names: Sequence[str]) -> Json:
 
 DIALECT = Dialect(
     name="anthropic",
+    title="Anthropic",
     vendor="Anthropic",
     default_model="claude-sonnet-4-6",
     endpoint=Endpoint(

@@ -26,6 +26,7 @@ def _writer() -> "Writer":
 
 DIALECT = Dialect(
     name="openai-chat",
+    title="Chat",
     vendor="OpenAI",
     default_model="gpt-5.1",
     endpoint=shared.endpoint("/chat/completions"),

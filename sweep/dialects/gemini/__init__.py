@@ -50,6 +50,7 @@ def _is_meant(path: str, headers: Mapping[str, str]) -> bool:
 
 DIALECT = Dialect(
     name="gemini",
+    title="Gemini",
     vendor="Google",
     default_model="gemini-2.5-flash",
     endpoint=Endpoint(

@@ -24,6 +24,7 @@ def _writer() -> "Writer":
 
 DIALECT = Dialect(
     name="neutral",
+    title="Library",
     vendor="",
     is_wire=False,
     endpoint=Endpoint("/neutral", r"/neutral$"),

@@ -39,6 +39,7 @@ def _show(_: Sequence[str]) -> Json:
 
 DIALECT = Dialect(
     name="ollama",
+    title="Ollama",
     vendor="Ollama",
     default_model="qwen3",
     endpoint=Endpoint(

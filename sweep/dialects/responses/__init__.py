@@ -34,6 +34,7 @@ def _sign(words: str) -> str:
 
 DIALECT = Dialect(
     name="openai-responses",
+    title="Responses",
     vendor="OpenAI",
     default_model="gpt-5.1",
     endpoint=shared.endpoint("/responses"),

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from sweep.cli.options import parse_route
-from sweep.compare.bisection import Reading, bisect, conclusion, reading_of, releases_between
+from sweep.compare.bisection import Measurement, bisect, conclusion, measurement_of, releases_between
 from sweep.drivers.selection import DRIVERS, select
 from sweep.errors import InputError, RigError
 from sweep.manifests.releases import releases
@@ -67,14 +67,16 @@ def command(
     click.get_current_context().exit(0 if finding.changed else NO_CHANGE)
 
 
-def _measure(gateway: str, version: str, driver: str, settings: Settings) -> Reading:
+def _measure(gateway: str, version: str, driver: str, settings: Settings) -> Measurement:
     default_variant = select(gateways=[f"{gateway}@{version}"], driver=driver, routes=settings.routes)[:1]
     ending = run_sweep(default_variant, replace(settings, out=settings.out / version))
     if ending.signal:
         click.get_current_context().exit(SIGNALLED + ending.signal)
     if ending.breakdowns:
         raise RigError("; ".join(ending.breakdowns))
-    reading = reading_of(ending.run, version, settings.features[0])
-    outcome = reading.outcome if reading.usable else "skipped"
-    click.echo(printable(f"  {version:<12} {outcome:<10} {clipped(reading.detail, 120)}".rstrip()), err=True)
-    return reading
+    measurement = measurement_of(ending.run, version, settings.features[0])
+    outcome = measurement.outcome if measurement.usable else "skipped"
+    click.echo(
+        printable(f"  {version:<12} {outcome:<10} {clipped(measurement.detail, 120)}".rstrip()), err=True
+    )
+    return measurement

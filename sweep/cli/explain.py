@@ -19,7 +19,7 @@ def command(run: Path, gateway: str, feature: str, route: str, family: str, mark
 
     Where several cells match, the worst is shown and the rest are listed.
     """
-    from sweep.report.explain import Question, explanation
+    from sweep.report.explain import CellQuery, explanation
 
-    question = Question(gateway, feature, route, family)
-    click.echo(explanation(run, question, rule_sentences(), markdown=markdown), nl=False)
+    query = CellQuery(gateway, feature, route, family)
+    click.echo(explanation(run, query, rule_sentences(), markdown=markdown), nl=False)

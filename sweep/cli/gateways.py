@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
-from sweep.drivers.survey import Standing, survey
+from sweep.drivers.checkup import Standing, survey
+from sweep.manifests.editing import move_pin, write_scaffold
 from sweep.manifests.loader import find_project, shipped_names
-from sweep.manifests.pinning import move_pin
 from sweep.manifests.releases import latest
-from sweep.manifests.scaffold import write_scaffold
 from sweep.manifests.schema import json_schema
 from sweep.terminal import printable
 

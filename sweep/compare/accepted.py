@@ -17,7 +17,7 @@ _CAUSES_SHOWN = 3
 _ACCEPTABLE = (*FAILURES, "no-equivalent")
 
 
-class Entry(Table):
+class AcceptedLoss(Table):
     """`gateway`, `route`, `feature`, `field` and `rule` are globs. A key left out matches anything."""
 
     feature: str
@@ -99,7 +99,7 @@ def _among(name: str, known: list[str]) -> str:
 
 class _File(Table):
     format: int = Field(default=1, ge=0)
-    loss: list[Entry] = Field(default_factory=list)
+    loss: list[AcceptedLoss] = Field(default_factory=list)
 
     @field_validator("format")
     @classmethod
@@ -117,7 +117,7 @@ class Remark:
     why: str
 
 
-def load_accepted(path: Path) -> list[Entry]:
+def load_accepted(path: Path) -> list[AcceptedLoss]:
     file = load_toml(_File, path)
     for entry in file.loss:
         entry._takes_whole_cells = file.format < 2 and entry.is_wide
@@ -127,12 +127,12 @@ def load_accepted(path: Path) -> list[Entry]:
 class Coverage:
     """Entries against the cells of a run. A file may have thousands, so each tries only its own features."""
 
-    def __init__(self, entries: list[Entry], cells: list[Cell]) -> None:
+    def __init__(self, entries: list[AcceptedLoss], cells: list[Cell]) -> None:
         by_feature: dict[str, list[Cell]] = defaultdict(list)
         for cell in cells:
             by_feature[cell.feature].append(cell)
-        self.cells_of: list[tuple[Entry, list[Cell]]] = []
-        self._entries_of: dict[int, list[Entry]] = defaultdict(list)
+        self.cells_of: list[tuple[AcceptedLoss, list[Cell]]] = []
+        self._entries_of: dict[int, list[AcceptedLoss]] = defaultdict(list)
         for entry in entries:
             features = [name for name in by_feature if _fits(name, entry.feature)]
             covered = [cell for name in features for cell in by_feature[name] if entry.covers(cell)]
@@ -160,7 +160,7 @@ class Coverage:
         return remarks
 
 
-def staleness(entry: Entry, covered: list[Cell]) -> str:
+def staleness(entry: AcceptedLoss, covered: list[Cell]) -> str:
     """Why an entry excuses nothing. One whose cells could not be measured is not known to be stale."""
     if not covered:
         return "it matches no cell of this run"

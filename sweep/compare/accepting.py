@@ -8,7 +8,7 @@ from pathlib import Path
 import tomlkit
 from tomlkit.items import AoT
 
-from sweep.compare.accepted import FORMAT_VERSION, Coverage, Entry, load_accepted, staleness
+from sweep.compare.accepted import FORMAT_VERSION, AcceptedLoss, Coverage, load_accepted, staleness
 from sweep.compare.setbacks import steady_causes
 from sweep.store.records import MEASURED, Cause, Cell, Run
 from sweep.textfiles import read_text
@@ -21,9 +21,9 @@ class Acceptance:
     """`removed` are the entries whose losses are gone, and `narrowed` those that gave way to narrow ones."""
 
     text: str
-    added: list[Entry]
-    removed: list[Entry]
-    narrowed: list[Entry]
+    added: list[AcceptedLoss]
+    removed: list[AcceptedLoss]
+    narrowed: list[AcceptedLoss]
 
 
 def _literal(name: str) -> str:
@@ -46,7 +46,7 @@ def _keys(cell: Cell, cause: Cause, reason: str) -> dict[str, str]:
     }
 
 
-def _is_replaced(entry: Entry, cells: list[Cell]) -> bool:
+def _is_replaced(entry: AcceptedLoss, cells: list[Cell]) -> bool:
     """A wide entry gives way to narrow ones, unless the run could not measure some of its cells."""
     accepts = any(entry.accepts(cell, cause) for cell in cells for cause in steady_causes(cell))
     return entry.is_wide and accepts and all(cell.outcome in MEASURED for cell in cells)
@@ -78,5 +78,5 @@ def acceptance(run: Run, earlier: Path | None) -> Acceptance:
         document.pop("loss", None)
     parts = [tomlkit.dumps(document), *(tomlkit.dumps({"loss": [keys]}) for keys in added.values())]
     text = "\n\n".join(part.strip() for part in parts) + "\n"
-    new = [Entry.model_validate(keys) for keys in added.values()]
+    new = [AcceptedLoss.model_validate(keys) for keys in added.values()]
     return Acceptance(text, new, [*compress(entries, gone)], [*compress(entries, replaced)])

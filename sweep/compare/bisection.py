@@ -9,7 +9,7 @@ from sweep.store.records import MEASURED, Run
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     """A cell at one release. `detail` is its finding, or why it was not measured."""
 
     version: str
@@ -25,26 +25,26 @@ class Reading:
 class Bisection:
     """`after` is the first usable release that differs from `before`; `skipped` lie between the two."""
 
-    before: Reading
-    after: Reading
-    skipped: list[Reading]
-    newest: Reading
+    before: Measurement
+    after: Measurement
+    skipped: list[Measurement]
+    newest: Measurement
 
     @property
     def changed(self) -> bool:
         return self.before.outcome != self.after.outcome
 
 
-def reading_of(run: Run, version: str, feature: str) -> Reading:
+def measurement_of(run: Run, version: str, feature: str) -> Measurement:
     """`run` swept one release on one route."""
     cells = [cell for cell in run.cells if cell.feature == feature]
     if len(cells) > 1:
         families = ", ".join(cell.family for cell in cells)
         raise InputError(f"several families have the feature {feature!r} ({families}); choose with --family")
     if not cells:
-        return Reading(version, "not-run", "the dialect that it forwards cannot express the feature")
+        return Measurement(version, "not-run", "the dialect that it forwards cannot express the feature")
     (cell,) = cells
-    return Reading(version, cell.outcome, cell.causes[0].finding.message if cell.causes else cell.reason)
+    return Measurement(version, cell.outcome, cell.causes[0].finding.message if cell.causes else cell.reason)
 
 
 def releases_between(releases: Sequence[str], span: str) -> list[str]:
@@ -61,35 +61,35 @@ def releases_between(releases: Sequence[str], span: str) -> list[str]:
     return list(releases[start : end + 1])
 
 
-def bisect(versions: Sequence[str], measure: Callable[[str], Reading]) -> Bisection:
+def bisect(versions: Sequence[str], measure: Callable[[str], Measurement]) -> Bisection:
     """Assumes one change in the span. No release is measured twice; an unusable end moves inwards."""
-    readings: dict[int, Reading] = {}
+    measured: dict[int, Measurement] = {}
 
     def first_usable(indices: Sequence[int]) -> int | None:
         for index in indices:
-            if index not in readings:
-                readings[index] = measure(versions[index])
-            if readings[index].usable:
+            if index not in measured:
+                measured[index] = measure(versions[index])
+            if measured[index].usable:
                 return index
         return None
 
     low = first_usable(range(len(versions)))
     high = None if low is None else first_usable(range(len(versions) - 1, low, -1))
     if low is None or high is None:
-        failed = next(reading for reading in readings.values() if not reading.usable)
+        failed = next(each for each in measured.values() if not each.usable)
         raise InputError(
             f"fewer than two of these releases could be measured ({failed.version}: {failed.detail}); "
             "choose other --versions"
         )
-    newest = readings[high]
-    while readings[low].outcome != readings[high].outcome:
+    newest = measured[high]
+    while measured[low].outcome != measured[high].outcome:
         middle = (low + high) / 2
         probe = first_usable(sorted(range(low + 1, high), key=lambda index: abs(index - middle)))
         if probe is None:
             break
-        low, high = (probe, high) if readings[probe].outcome == readings[low].outcome else (low, probe)
-    skipped = [readings[index] for index in range(low + 1, high) if index in readings]
-    return Bisection(readings[low], readings[high], skipped, newest)
+        low, high = (probe, high) if measured[probe].outcome == measured[low].outcome else (low, probe)
+    skipped = [measured[index] for index in range(low + 1, high) if index in measured]
+    return Bisection(measured[low], measured[high], skipped, newest)
 
 
 def conclusion(found: Bisection) -> str:
@@ -98,7 +98,7 @@ def conclusion(found: Bisection) -> str:
         return f"No change: {before.outcome} in both {before.version} and {after.version}."
     lines = [f"Changed in {after.version}: {before.outcome} in {before.version}, then {after.outcome}."]
     if found.skipped:
-        names = ", ".join(reading.version for reading in found.skipped)
+        names = ", ".join(each.version for each in found.skipped)
         lines.append(f"The change may be earlier, in a release that could not be measured: {names}.")
     if after.outcome != found.newest.outcome:
         lines.append(f"It changed again later: {found.newest.outcome} in {found.newest.version}.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sweep.compare.accepted import Coverage, Entry, load_accepted
+from sweep.compare.accepted import AcceptedLoss, Coverage, load_accepted
 from sweep.compare.changes import Change, against_nothing, compare
 from sweep.compare.diff_report import Diff, diff_text
 from sweep.compare.setbacks import steady_causes
@@ -17,7 +17,7 @@ class Gate:
     """With neither a baseline nor a file, it lets everything through."""
 
     baseline: Run | None
-    accepted: list[Entry] | None
+    accepted: list[AcceptedLoss] | None
 
     def diff(self, run: Run) -> Diff:
         comparison = compare(self.baseline, run) if self.baseline else against_nothing(run)

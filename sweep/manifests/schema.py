@@ -186,7 +186,7 @@ class Override(Patch):
 
 
 class Variant(Patch):
-    """Another config of the same gateway: a column of its own."""
+    """Another config of the same gateway: reported as a gateway of its own."""
 
     only: list[RouteName] = Field(default=[], description="The routes to sweep; by default all.")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sweep.datafiles import suggestion
 from sweep.errors import InputError
-from sweep.report.cases import Casebook
+from sweep.report.context import CellContext
 from sweep.report.panes import Pane, panes_of
 from sweep.report.roster import noise_note, restart_note
 from sweep.report.scores import Scoreboard
@@ -18,7 +18,7 @@ _LONGEST_PANE, _CONTEXT = 120, 12
 
 
 @dataclass(frozen=True)
-class Question:
+class CellQuery:
     """Which cell. `gateway` is a name or `NAME@VERSION`; an empty `route` or `family` means any."""
 
     gateway: str
@@ -60,15 +60,15 @@ def _narrowed(cells: list[Cell], wanted: str, kind: str, names: list[set[str]], 
     return kept
 
 
-def matching_cells(board: Scoreboard, question: Question, folder: Path) -> list[Cell]:
+def matching_cells(board: Scoreboard, query: CellQuery, folder: Path) -> list[Cell]:
     """Worst first."""
     cells = board.cells_by_gateway()
     names = [{cell.gateway, f"{cell.gateway}@{cell.version}"} for cell in cells]
-    cells = _narrowed(cells, question.gateway, "gateway", names, folder)
+    cells = _narrowed(cells, query.gateway, "gateway", names, folder)
     names = [{cell.feature, f"{cell.family}:{cell.feature}"} for cell in cells]
-    cells = _narrowed(cells, question.feature, "feature", names, folder)
-    cells = _narrowed(cells, question.route, "route", [{f"{c.client}:{c.backend}"} for c in cells], folder)
-    cells = _narrowed(cells, question.family, "family", [{cell.family} for cell in cells], folder)
+    cells = _narrowed(cells, query.feature, "feature", names, folder)
+    cells = _narrowed(cells, query.route, "route", [{f"{c.client}:{c.backend}"} for c in cells], folder)
+    cells = _narrowed(cells, query.family, "family", [{cell.family} for cell in cells], folder)
     return sorted(cells, key=lambda cell: OUTCOMES.index(cell.outcome))
 
 
@@ -90,8 +90,8 @@ def _shown(pane: Pane, findings: Sequence[FindingRecord]) -> _Shown:
 
 
 def _case(board: Scoreboard, cell: Cell, folder: Path, rules: Mapping[str, str]) -> _Case:
-    cases, score = Casebook(board), board.scores[cell.route]
-    control, cause = cases.control(cell), next(iter(cell.causes), None)
+    context, score = CellContext(board), board.scores[cell.route]
+    control, cause = context.control(cell), next(iter(cell.causes), None)
     wanted = {one.evidence for one in (cell, control) if one}
     stored: dict[str, Evidence] = {evidence.id: evidence for evidence in read_evidence(folder, wanted)}
 
@@ -108,17 +108,17 @@ def _case(board: Scoreboard, cell: Cell, folder: Path, rules: Mapping[str, str])
         panes=[_shown(pane, findings) for pane in panes(cell)],
         control=control,
         control_panes=[_shown(pane, []) for pane in panes(control) if pane.side == "target"],
-        command=cases.command(cell),
+        command=context.command(cell),
         noise=noise_note(score.route),
         restarts=restart_note(board.gateways[score.column]),
         log=next((one.log.strip() for one in cell.causes if one.log.strip()), ""),
     )
 
 
-def explanation(folder: Path, question: Question, rules: Mapping[str, str], *, markdown: bool) -> str:
+def explanation(folder: Path, query: CellQuery, rules: Mapping[str, str], *, markdown: bool) -> str:
     """The worst matching cell in full, and a line for each of the others."""
     board = Scoreboard(load_run(folder))
-    worst, *others = matching_cells(board, question, folder)
+    worst, *others = matching_cells(board, query, folder)
     return render(
         "explain.md" if markdown else "explain.txt",
         case=_case(board, worst, folder, rules),

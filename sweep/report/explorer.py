@@ -14,7 +14,7 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
-from sweep.report.cases import Casebook, needs_combination
+from sweep.report.context import CellContext, needs_combination
 from sweep.report.panes import panes_of
 from sweep.report.roster import absence, absent_columns, census, noise_note, noise_notes
 from sweep.report.scores import Scoreboard, family_order
@@ -66,7 +66,7 @@ class _Details:
     """By route: each cell's causes, and the payloads that they point into, each text once."""
 
     def __init__(self, board: Scoreboard) -> None:
-        self._board, self._cases = board, Casebook(board)
+        self._board, self._context = board, CellContext(board)
         self._findings: dict[str, list[FindingRecord]] = defaultdict(list)
         self._wanted = {cell.evidence for cell in board.run.cells}
         for cell in board.run.cells:
@@ -87,7 +87,7 @@ class _Details:
             self._marks[evidence.id, id(finding)] = [pane.marks(finding) for pane in panes]
 
     def _cell(self, cell: Cell) -> dict[str, object]:
-        control = self._cases.control(cell)
+        control = self._context.control(cell)
         causes = [
             {
                 "outcome": cause.outcome,
@@ -111,7 +111,7 @@ class _Details:
             "reason": cell.reason,
             "notes": [f"{note.sdk} {note.version}: {note.message}" for note in cell.sdk_notes],
             "control": control.route if control else "",
-            "command": self._cases.command(cell),
+            "command": self._context.command(cell),
         }
 
     def packed(self, route: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 import pandas as pd
 
-from sweep.report.cases import Casebook
+from sweep.report.context import CellContext
 from sweep.report.escaping import spreadsheet
 from sweep.report.scores import Score, Scoreboard
 from sweep.report.templating import render
@@ -19,9 +19,9 @@ _CSV_COLUMNS = (
 )
 
 
-def _csv_row(cell: Cell, cases: Casebook) -> list[object]:
+def _csv_row(cell: Cell, context: CellContext) -> list[object]:
     finding = cell.causes[0].finding if cell.causes else FindingRecord(outcome=cell.outcome, rule="")
-    control = cases.control(cell)
+    control = context.control(cell)
     values = msgspec.structs.asdict(cell) | {
         "trigger": "+".join(cell.trigger),
         "disclosed": str(cell.disclosed).lower(),
@@ -35,8 +35,8 @@ def _csv_row(cell: Cell, cases: Casebook) -> list[object]:
 
 
 def csv_text(board: Scoreboard) -> str:
-    cases = Casebook(board)
-    rows = [_csv_row(cell, cases) for cell in board.cells_by_gateway()]
+    context = CellContext(board)
+    rows = [_csv_row(cell, context) for cell in board.cells_by_gateway()]
     return pd.DataFrame(rows, columns=list(_CSV_COLUMNS)).to_csv(index=False, lineterminator="\n")
 
 
@@ -77,16 +77,16 @@ class _TestCase:
     command: str
 
 
-def _test_case(cell: Cell, cases: Casebook) -> _TestCase:
+def _test_case(cell: Cell, context: CellContext) -> _TestCase:
     if cell.outcome in FAILURES:
         why = "; ".join(cause.finding.message for cause in cell.causes if cause.outcome in FAILURES)
         message = f"{cell.outcome} {cell.reproduced}/{cell.runs}: {why}"
-        return _TestCase(cell, "failure", message, cases.command(cell))
+        return _TestCase(cell, "failure", message, context.command(cell))
     verdict = {"preserved": "", "could-not-start": "error", "error": "error"}.get(cell.outcome, "skipped")
     return _TestCase(cell, verdict, f"{cell.outcome}: {cell.reason}".removesuffix(": "), "")
 
 
 def junit_text(board: Scoreboard) -> str:
-    cases = Casebook(board)
-    suites = {key: [_test_case(cell, cases) for cell in board.cells[key]] for key in sorted(board.cells)}
+    context = CellContext(board)
+    suites = {key: [_test_case(cell, context) for cell in board.cells[key]] for key in sorted(board.cells)}
     return render("junit.xml", suites=suites, everything=[case for s in suites.values() for case in s])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from sweep.report.cases import needs_combination
+from sweep.report.context import needs_combination
 from sweep.report.escaping import Markdown, code
 from sweep.report.layout import DASH, bands, counted, fraction, markdown_table, share
 from sweep.report.scores import Pair, Score, Scoreboard, family_order, total_tally

@@ -1,6 +1,6 @@
 import pytest
 
-from sweep.compare.bisection import Reading, bisect, conclusion, releases_between
+from sweep.compare.bisection import Measurement, bisect, conclusion, releases_between
 from sweep.errors import InputError
 
 OUTCOMES = {"d": "dropped", "p": "preserved", "a": "altered", "x": "could-not-start"}
@@ -11,7 +11,7 @@ def search(history):
 
     def measure(version):
         asked.append(version)
-        return Reading(version, OUTCOMES[history[int(version)]], "no wheel")
+        return Measurement(version, OUTCOMES[history[int(version)]], "no wheel")
 
     finding = bisect([str(index) for index in range(len(history))], measure)
     assert len(asked) == len(set(asked))

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from sweep.report.listing import listing_of
+from sweep.report.panes import listing_of
 from tests.report.pages import parse
 from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, save, sweep
 

@@ -1,5 +1,6 @@
 """The two ways in which the sweep and a gateway on an internal network reach each other."""
 
+import asyncio
 import json
 import secrets
 import threading
@@ -12,11 +13,13 @@ from typing import TYPE_CHECKING, Protocol
 from sweep.drivers.calls import NotYet, wait_until
 from sweep.drivers.docker.containers import address_on, make_container, make_network
 from sweep.drivers.docker.engine import Engine, engine_calls
-from sweep.drivers.docker.tunnel import Tunnel
+from sweep.drivers.docker.relay_program import Stream, splice_to
 from sweep.drivers.interface import DriverLost, Upstream, Upstreams
 from sweep.drivers.ports import LOOPBACK, can_listen
 from sweep.manifests.installers import ToolFailure
 
+SPARE_CONNECTIONS = 8
+RETRY_SECONDS = 0.1
 if TYPE_CHECKING:
     from docker.models.containers import Container
     from docker.models.networks import Network
@@ -25,6 +28,52 @@ _CONTROL_PORT = 7000
 _FIRST_FORWARD_PORT = 7001
 _FIRST_UPSTREAM_PORT = 9000
 _NO_HOST_ADDRESS = {"com.docker.network.bridge.inhibit_ipv4": "true"}
+
+
+class Tunnel:
+    """The sweep's end of the relay: it keeps spare connections, and joins each one used to its upstream."""
+
+    def __init__(self, relay_port: int, greeting: str, upstreams: Sequence[Upstream]) -> None:
+        self._relay_port, self._greeting, self._upstreams = relay_port, f"{greeting}\n".encode(), upstreams
+        self._in_use: set[asyncio.Task[None]] = set()
+        self._closed = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve())
+
+    async def _serve(self) -> None:
+        keepers = [asyncio.create_task(self._keep_one_spare()) for _ in range(SPARE_CONNECTIONS)]
+        await self._closed.wait()
+        for keeper in keepers:
+            keeper.cancel()
+
+    async def _keep_one_spare(self) -> None:
+        while True:
+            try:
+                index, stream = await self._wait_for_a_call()
+            except (OSError, EOFError):
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
+            task = asyncio.create_task(splice_to(*self._upstreams[index], stream))
+            self._in_use.add(task)
+            task.add_done_callback(self._in_use.discard)
+
+    async def _wait_for_a_call(self) -> tuple[int, Stream]:
+        reader, writer = await asyncio.open_connection(LOOPBACK, self._relay_port)
+        try:
+            writer.write(self._greeting)
+            return (await reader.readexactly(1))[0], (reader, writer)
+        except BaseException:
+            writer.close()
+            raise
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._closed.set)
+        self._thread.join()
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,40 @@
-"""Moves a manifest's pin and its lock together."""
+"""Writes manifests: a first one for a new gateway, and a moved pin together with its lock."""
 
 import re
 import tomllib
+from pathlib import Path
+
+from jinja2 import Environment, StrictUndefined
 
 from sweep.atomic import write_atomically
 from sweep.errors import InputError, SweepError
 from sweep.manifests.installers import ToolFailure
-from sweep.manifests.loader import Project
+from sweep.manifests.loader import MANIFEST_FILE, Project
 from sweep.manifests.locks import lock_path, make_lock
+from sweep.manifests.schema import NAME_PATTERN
 from sweep.textfiles import read_text
 
+_TEMPLATES = Path(__file__).with_name("starter")
+# The files written are templates themselves, so these use other brackets.
+_JINJA = Environment(
+    "<%", "%>", "<<", ">>", trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
+)
 _VERSION_LINE = re.compile(r"""^([ \t]*version[ \t]*=[ \t]*)(".*?"|'.*?')""", re.MULTILINE)
 _UNAVAILABLE_LINE = re.compile(r"""^unavailable[ \t]*=[ \t]*("(?!").*"|'(?!').*')[ \t]*\n""", re.MULTILINE)
 _DIGEST_LINE = re.compile(r"""^[ \t]*(image\.)?digest[ \t]*=.*\n?""", re.MULTILINE)
+
+
+def write_scaffold(name: str, source: str) -> str:
+    """The folder written, as `--gateway` takes it."""
+    folder = Path("gateways", name) if "/" not in name and Path("gateways").is_dir() else Path(name)
+    if not re.fullmatch(NAME_PATTERN, folder.name):
+        raise InputError(f"{name!r} is not a name; use only letters, digits and . _ -")
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise InputError(f"{folder} exists already; choose another name")
+    manifest = _JINJA.from_string((_TEMPLATES / "gateway.toml.in").read_text())
+    write_atomically(folder / "config.json.j2", (_TEMPLATES / "config.json.j2").read_text())
+    write_atomically(folder / MANIFEST_FILE, manifest.render(name=folder.name, source=source))
+    return str(folder) if len(folder.parts) > 1 else f"./{folder}"
 
 
 def move_pin(project: Project, version: str) -> None:

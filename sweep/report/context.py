@@ -13,7 +13,7 @@ def needs_combination(cell: Cell) -> bool:
     return bool(failing) and all(cause.combination for cause in failing)
 
 
-class Casebook:
+class CellContext:
     def __init__(self, board: Scoreboard) -> None:
         self._board = board
         self._preserved: dict[tuple[str, str], list[Cell]] = defaultdict(list)

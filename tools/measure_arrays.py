@@ -2,8 +2,8 @@
 
 import time
 
+from sweep.families import load_catalog
 from sweep.plan.arrays import build_array, covertable_rows, levels_of
-from sweep.plan.catalog import load_catalog
 from sweep.plan.recount import count_coverage
 
 

@@ -10,11 +10,11 @@ from sweep.cli.options import parse_route
 from sweep.compare.bisection import Measurement, bisect, conclusion, measurement_of, releases_between
 from sweep.drivers.selection import DRIVERS, select
 from sweep.errors import InputError, RigError
+from sweep.families import DEFAULT_FAMILIES
 from sweep.manifests.releases import releases
 from sweep.report.escaping import clipped
-from sweep.scheduler.session import run_sweep
-from sweep.scheduler.settings import Settings
-from sweep.scheduler.syllabus import DEFAULT_FAMILIES
+from sweep.run.settings import Settings
+from sweep.run.sweep import run_sweep
 from sweep.terminal import printable
 
 NO_CHANGE, SIGNALLED = 1, 128

@@ -11,15 +11,17 @@ from sweep.cli.options import parse_route, probe_folder_option
 from sweep.datafiles import suggestion
 from sweep.dialects import CLIENT_DIALECTS, DEFAULT_DIALECT, DIALECTS, WIRE_DIALECTS
 from sweep.errors import InputError
-from sweep.plan.catalog import Catalog, load_catalog
+from sweep.families import FEATURE_FAMILIES, load_catalog
+from sweep.plan.catalog import Catalog
 from sweep.plan.listing import LISTING_FORMAT, family_listing, listing_text, probe_bytes
-from sweep.plan.schema import FAMILIES
 from sweep.terminal import printable
 
 
 @click.command()
 @click.option("--strength", type=click.IntRange(1, 4), default=2, metavar="T", help="1 to 4. Default: 2.")
-@click.option("--family", "families", multiple=True, type=click.Choice(FAMILIES), help="Default: all.")
+@click.option(
+    "--family", "families", multiple=True, type=click.Choice(FEATURE_FAMILIES), help="Default: all."
+)
 @click.option("--client", type=click.Choice(CLIENT_DIALECTS), help="Short for its same-dialect route.")
 @click.option("--route", metavar="CLIENT:BACKEND", help="Default: anthropic:anthropic.")
 @click.option("--show", "shown", multiple=True, metavar="FEATURE", help="Print the probe of these features.")
@@ -38,7 +40,7 @@ def command(strength: int, families: Sequence[str], probe_folder: Path | None, *
             raise InputError("--show prints one probe's bytes; give at most one --family, and no --json")
         _show(catalog, families[0] if families else "request", client, backend, flags["shown"])
         return
-    chosen = [family for family in FAMILIES if family in (families or FAMILIES)]
+    chosen = [family for family in FEATURE_FAMILIES if family in (families or FEATURE_FAMILIES)]
     if strength > 2:
         click.echo(
             f"An array of strength {strength} is built on first use, which can take minutes.", err=True
@@ -71,4 +73,7 @@ def _show(catalog: Catalog, family: str, client: str, backend: str, features: Se
     row = frozenset(features)
     if not space.allows(row):
         raise InputError(f"--show: no valid probe holds {' and '.join(features)}; leave one out")
-    click.echo(probe_bytes(space.probe(row, DIALECTS[backend].default_model), backend), nl=False)
+    click.echo(
+        probe_bytes(space.probe(row, DIALECTS[backend].default_model), catalog.traits(family), backend),
+        nl=False,
+    )

@@ -11,7 +11,7 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn
 
-from sweep.scheduler.events import Listener
+from sweep.run.listener import Listener
 from sweep.terminal import printable
 
 LINE_EVERY_SECONDS = 30

@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from sweep.cli.options import probe_folder_option
-from sweep.plan.catalog import load_catalog
 from sweep.report.summary import summary_text
-from sweep.scheduler.replay import replay
+from sweep.run.replay import replay
 from sweep.store.folder import save_run
 from sweep.store.journal import exclusive_use
 from sweep.terminal import printable
@@ -22,7 +21,7 @@ def command(run: Path, out: Path | None, probe_folder: Path | None) -> None:
 
     RUN itself stays as it is, unless --out names it.
     """
-    result = replay(run, load_catalog(probe_folder))
+    result = replay(run, probe_folder)
     if out:
         with exclusive_use(out):
             save_run(out, result.run, result.evidence.values())
@@ -36,4 +35,4 @@ def command(run: Path, out: Path | None, probe_folder: Path | None) -> None:
         click.echo(printable(f"{now.route} {now.family} {now.feature}: {change}"))
     click.echo(f"Judged {result.judged} attempts again; {len(result.changes)} cells changed.")
     if result.kept:
-        click.echo(f"{result.kept} cells stay as stored, as their features are not in this probe set.")
+        click.echo(f"{result.kept} cells stay as stored, for want of their probes or their bytes.")

@@ -16,11 +16,11 @@ from sweep.compare.gate import Gate, load_gate
 from sweep.datafiles import suggestion
 from sweep.drivers.selection import DRIVERS, select
 from sweep.errors import InputError, RigError
+from sweep.families import DEFAULT_FAMILIES
 from sweep.report.publish import write_matrix
 from sweep.report.summary import loss_list, summary_text
-from sweep.scheduler.session import Ending, run_sweep
-from sweep.scheduler.settings import Settings
-from sweep.scheduler.syllabus import DEFAULT_FAMILIES
+from sweep.run.settings import Settings
+from sweep.run.sweep import Ending, run_sweep
 from sweep.store.folder import HEADER, load_run
 from sweep.store.journal import read_plan
 from sweep.store.records import TRAFFIC_FAMILIES

@@ -1,1 +1,46 @@
-"""For each family of probes: the calls that make an attempt, and what its bytes mean."""
+"""The families of probes, a file each: the calls that make an attempt, and what its bytes mean. No I/O."""
+
+from functools import cache
+from pathlib import Path
+
+from sweep.families import (
+    credential,
+    fault,
+    live,
+    malformed,
+    profile,
+    recorded,
+    reply,
+    request,
+    round_trip,
+    stream,
+)
+from sweep.plan.catalog import Catalog
+from sweep.plan.loading import gather, read_folder
+from sweep.resources import probes_folder
+
+FAMILIES = {
+    module.FAMILY.name: module.FAMILY
+    for module in (request, reply, stream, round_trip, fault, malformed, credential, profile, recorded, live)
+}
+FEATURE_FAMILIES = tuple(name for name, family in FAMILIES.items() if not family.samples)
+"""Those whose probes are built from probe files."""
+DEFAULT_FAMILIES = tuple(name for name, family in FAMILIES.items() if family.by_default)
+
+
+def load_catalog(folder: Path | None = None) -> Catalog:
+    """The shipped probes. The files of `folder` add to them, and replace features of the same name."""
+    if folder is None:
+        return _shipped_catalog()
+    catalog = _catalog(probes_folder(), folder)
+    catalog.check(folder)
+    return catalog
+
+
+@cache
+def _shipped_catalog() -> Catalog:
+    return _catalog(probes_folder())
+
+
+def _catalog(*folders: Path) -> Catalog:
+    return Catalog(gather((FAMILIES[name] for name in FEATURE_FAMILIES), list(map(read_folder, folders))))

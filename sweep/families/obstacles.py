@@ -2,72 +2,80 @@
 
 from sweep.dialects.names import NEUTRAL
 from sweep.families.reading import forwarded, reply_of, storable
-from sweep.rig.client import TIMED_OUT
-from sweep.rig.mock import NO_SUCH_ROUTE, UNPLAYABLE
 from sweep.store.bodies import json_of
-from sweep.store.records import Call, Exchange, FindingRecord
+from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Outcome, Terms
+from sweep.verdict.feature_rows import MODEL_REFUSES
 
-DIED = "the gateway stopped working"
-NEVER_FORWARDED = "never-forwarded"
+TOO_MANY_REQUESTS = 429
+_OURS = (Breakdown.LIMIT, Breakdown.RIG)
 
 
-def blocked(outcome: str, rule: str, message: str) -> FindingRecord:
+def blocked(outcome: Outcome, rule: str, message: str) -> FindingRecord:
     return FindingRecord(outcome=outcome, rule=rule, message=storable(message), blocking=True)
 
 
 def obstacle(exchange: Exchange) -> FindingRecord | None:
     """What kept a valid request, with a good answer scripted, from coming through."""
     client, backend = exchange.client, forwarded(exchange)
-    if backend and backend.failure.startswith(UNPLAYABLE):
-        return blocked("no-equivalent", "rerouted", f"the gateway chose another dialect; {backend.failure}")
-    if backend and backend.failure:
-        return blocked("error", "rig", backend.failure)
-    if client.failure:
-        return breakdown(client)
+    if backend and backend.breakdown is Breakdown.UNPLAYABLE:
+        message = f"the gateway chose another dialect; {backend.failure}"
+        return blocked(Outcome.NO_EQUIVALENT, "rerouted", message)
+    if broken := next((call for call in (backend, client) if call and call.breakdown), None):
+        return breakdown(broken)
     if client.dialect == NEUTRAL and client.status == 501:
-        return blocked(
-            "error", "rig", f"the shim cannot pass this on; declare it unsupported ({status_line(client)})"
-        )
+        message = f"the shim cannot pass this on; declare it unsupported ({status_line(client)})"
+        return blocked(Outcome.ERROR, "rig", message)
     if not 200 <= client.status < 300:
-        if backend is None and NO_SUCH_ROUTE in client.response.body:
-            return blocked(
-                "error", "rig", f"the gateway needs more than the mock offers ({status_line(client)})"
-            )
+        if backend is None and exchange.missing_route:
+            message = f"the gateway needs {exchange.missing_route}, which the mock lacks"
+            return blocked(Outcome.ERROR, "rig", f"{message} ({status_line(client)})")
         if 400 <= client.status < 500 and backend is None:
-            return blocked("rejected", "rejected", status_line(client))
-        return blocked("crashed", "error-status", status_line(client))
+            return blocked(Outcome.REJECTED, "rejected", status_line(client))
+        return blocked(Outcome.CRASHED, "error-status", status_line(client))
     if backend is None:
-        return error_in_success(client) or blocked(
-            "dropped", NEVER_FORWARDED, f"status {client.status}, though the backend was never called"
-        )
+        message = f"status {client.status}, though the backend was never called"
+        return error_in_success(client) or blocked(Outcome.DROPPED, "never-forwarded", message)
     return error_in_success(client)
 
 
-def breakdown(client: Call) -> FindingRecord:
-    rule = (
-        "died" if client.failure == DIED else "hang" if client.failure.startswith(TIMED_OUT) else "no-answer"
+def obstacle_to_translation(exchange: Exchange, terms: Terms) -> FindingRecord | None:
+    """A refusal that names a model which lacks one of the probe's features is right."""
+    finding = obstacle(exchange)
+    names_model = bool(terms.model_refuses) and terms.model in said_by(exchange.client)
+    if finding and finding.outcome is Outcome.REJECTED and names_model:
+        finding.rule = MODEL_REFUSES
+    return finding
+
+
+def is_refusal(client: Call) -> bool:
+    """Whether the gateway turned down this request, and not the caller for the moment."""
+    return 400 <= client.status < 500 and client.status != TOO_MANY_REQUESTS and not client.breakdown
+
+
+def breakdown(call: Call) -> FindingRecord:
+    assert call.breakdown is not None
+    return blocked(
+        Outcome.ERROR if call.breakdown in _OURS else Outcome.CRASHED, call.breakdown.value, call.failure
     )
-    return blocked("crashed", rule, client.failure)
 
 
 def error_in_success(client: Call) -> FindingRecord | None:
-    body = client.response.body
+    body, status = client.response.body, f"status {client.status}"
     if not client.stream and not body.lstrip().startswith("{"):
-        return blocked(
-            "crashed", "unreadable-answer", f"status {client.status} with no JSON object: {body[:120]}"
-        )
+        return blocked(Outcome.CRASHED, "unreadable-answer", f"{status} with no JSON object: {body[:120]}")
     # Reading every reply would slow the families that judge only the request.
     if ("error" in body or '"failed"' in body) and (error := reply_of(client).error):
-        return blocked(
-            "crashed", "error-in-success", f"status {client.status} with an error: {error.message}"
-        )
+        return blocked(Outcome.CRASHED, "error-in-success", f"{status} with an error: {error.message}")
     return None
 
 
-def status_line(client: Call) -> str:
-    """The status, and the message from wherever gateways put it."""
-    said = json_of(client.response)
+def said_by(call: Call) -> str:
+    """The message of an error, from wherever gateways put it."""
+    said = json_of(call.response)
     while isinstance(said, dict):
         said = said.get("error") or said.get("message") or said.get("detail")
-    text = said if isinstance(said, str) else client.response.body
-    return f"status {client.status}: {' '.join(text[:1000].split())}"
+    return " ".join((said if isinstance(said, str) else call.response.body)[:1000].split())
+
+
+def status_line(call: Call) -> str:
+    return f"status {call.status}: {said_by(call)}"

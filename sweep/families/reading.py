@@ -1,4 +1,4 @@
-"""Stored calls in the neutral form, and findings as symptoms."""
+"""Stored calls in the neutral form, and the oracle's findings as records."""
 
 import json
 from collections.abc import Mapping
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from sweep.conversation import Json, Reply, Request
 from sweep.dialects.readers import reader_for
-from sweep.oracle.finding import Finding
+from sweep.oracle.finding import Finding, Judgement
 from sweep.store.bodies import bytes_of, json_of
-from sweep.store.records import Call, Exchange, FindingRecord
+from sweep.store.records import Call, Exchange, FindingRecord, Outcome
 
 VALUE_LIMIT = 300
 
@@ -25,7 +25,7 @@ def forwarded(exchange: Exchange) -> Call | None:
 
 
 def succeeded(call: Call) -> bool:
-    return 200 <= call.status < 300 and not call.failure
+    return 200 <= call.status < 300 and not call.breakdown
 
 
 def request_of(call: Call) -> Request:
@@ -53,7 +53,7 @@ def record_of(finding: Finding, owners: Mapping[str, str]) -> FindingRecord:
     is_gone = bool(finding.path) and finding.outcome in ("dropped", "no-equivalent")
     hidden = {feature for path, feature in owners.items() if path.startswith(inside)} if is_gone else set()
     return FindingRecord(
-        outcome=finding.outcome,
+        outcome=Outcome(finding.outcome),
         rule=finding.rule,
         field=storable(finding.field),
         message=storable(finding.message),
@@ -64,6 +64,35 @@ def record_of(finding: Finding, owners: Mapping[str, str]) -> FindingRecord:
         target_value=_shown(finding.target_value),
         native=finding.native,
         hides=sorted(hidden - {owner}),
+    )
+
+
+def record(outcome: Outcome, rule: str, message: str) -> FindingRecord:
+    """A finding about the whole exchange."""
+    return FindingRecord(outcome=outcome, rule=rule, message=storable(message))
+
+
+def assessment_of(judgement: Judgement, owners: Mapping[str, str], exchange: Exchange) -> Assessment:
+    findings = list(judgement.findings)
+    if exchange.client.dialect != exchange.backend[-1].dialect:
+        findings += [
+            _signature_left_out(finding)
+            for finding in findings
+            if finding.outcome == "dropped" and f"{finding.path}.signature" in owners
+        ]
+    records = [record_of(finding, owners) for finding in findings]
+    return Assessment(records, [storable(path) for path in judgement.unread])
+
+
+def _signature_left_out(drop: Finding) -> Finding:
+    """So that the signature's cell does not share the fate of its block."""
+    return Finding(
+        outcome="no-equivalent",
+        rule="reasoning.signature",
+        field="reasoning.signature",
+        message="the signature went with its block; only its own vendor can read it",
+        path=f"{drop.path}.signature",
+        source_path=drop.source_path,
     )
 
 

@@ -1,26 +1,55 @@
 """`round-trip`: what the backend issued in turn one must be what it gets back in turn two."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from sweep.conversation import Event, Json, Reasoning, Text, ToolCall, ToolResult
 from sweep.dialects.names import ANTHROPIC, CHAT, OLLAMA
+from sweep.dialects.writers import writer_for
+from sweep.dialects.writing import Inexpressible
+from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import blocked, obstacle
 from sweep.families.reading import Assessment, forwarded, record_of, reply_of, request_of
 from sweep.oracle.finding import Finding, Outcome
+from sweep.plan.probe import TOKEN, Probe
+from sweep.store import records
+from sweep.store.bodies import json_of
 from sweep.store.records import Exchange, Terms
 
 E = TypeVar("E", bound=Event)
 _WITHOUT_SIGNATURES = (CHAT, OLLAMA)
 
 
+async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+    [first] = await send_once(caller, probe, plain)
+    client = first.client
+    if obstacle(first) or not _only(ToolCall, reply_of(client).events):
+        return [first]
+    try:
+        body = writer_for(client.dialect).next_turn(
+            json_of(client.request), json_of(client.response), f"{TOKEN} The tool has run."
+        )
+    except (Inexpressible, LookupError, TypeError, AttributeError):  # no agent could answer it either
+        return [first]
+    second = await caller.send(json.dumps(body).encode(), plain.script)
+    # A late repeat of turn one holds the same number.
+    turn_one = {call.request.body for call in first.backend}
+    second.backend = [call for call in second.backend if call.request.body not in turn_one] or second.backend
+    return [first, second]
+
+
 def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    if symptom := next(filter(None, map(obstacle, exchanges)), None):
-        return Assessment([symptom])
+    if finding := next(filter(None, map(obstacle, exchanges)), None):
+        return Assessment([finding])
     if len(exchanges) < 2:
         return Assessment(
-            [blocked("dropped", "no-second-turn", "the client got no call that it could answer")]
+            [
+                blocked(
+                    records.Outcome.DROPPED, "no-second-turn", "the client got no call that it could answer"
+                )
+            ]
         )
     first, second = forwarded(exchanges[0]), forwarded(exchanges[1])
     assert first is not None and second is not None
@@ -192,3 +221,13 @@ def _answers(result: ToolResult, call: ToolCall) -> bool:
     if result.call_id and call.id:
         return result.call_id == call.id
     return result.name in (None, call.name)
+
+
+FAMILY = Family(
+    name="round-trip",
+    source="backend",
+    rated=True,
+    stage=Stage.TRANSLATIONS,
+    steps=_steps,
+    assess=assess_round_trip,
+)

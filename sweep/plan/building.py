@@ -9,6 +9,7 @@ from sweep.dialects.writing import Inexpressible, compact
 from sweep.plan.composing import has_call_ids, reply_draft, request_draft, request_of, script_of
 from sweep.plan.drafts import Draft
 from sweep.plan.featureset import FeatureSet
+from sweep.plan.loading import FamilyTraits
 from sweep.plan.placing import refusing_models
 from sweep.plan.probe import Probe, Script
 from sweep.plan.schema import Feature
@@ -16,8 +17,6 @@ from sweep.plan.signatures import signature
 from sweep.plan.space import Row
 from sweep.plan.wire_edits import edited
 
-ANSWER_FAMILIES = ("reply", "stream", "round-trip")
-"""Those that judge what the backend sent. Their source dialect is the backend's."""
 _SCRIPTS: dict[str, Script] = {}
 """Request probes have few distinct scripts, and the mock writes an answer once for each script object."""
 
@@ -25,19 +24,20 @@ _SCRIPTS: dict[str, Script] = {}
 def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str) -> Probe:
     """`requests` is the request family in the client's dialect. Raises `Inexpressible`."""
     family, client = features.family.name, requests.dialect
+    answers = features.family.traits.judges_answers
     own = features.carried(row)
     asked = [] if family == "request" else requests.carried(_asked(own, requests))
-    backend = features.dialect if family in ANSWER_FAMILIES else features.target
+    backend = features.dialect if answers else features.target
     sign = partial(signature, backend=backend, client=client)
     request = request_draft(asked + own, sign)
-    if family == "stream":
+    if features.family.traits.streamed:
         request.put("", "controls.stream", True)
-    answering = own if family in ANSWER_FAMILIES else asked + own
+    answering = own if answers else asked + own
     reply = reply_draft(answering, sign)
-    call_ids = family not in ANSWER_FAMILIES or has_call_ids(own, features.dialect)
+    call_ids = not answers or has_call_ids(own, features.dialect)
     script = script_of(reply, answering, call_ids=call_ids)
     script = _SCRIPTS.setdefault(repr(script), script) if family == "request" else script
-    owners = _owners(reply if family in ANSWER_FAMILIES else request, own, features)
+    owners = _owners(reply if answers else request, own, features)
     shown = {*row, *owners.values(), features.family.base}
     names = sorted(feature.name for feature in own if feature.name in shown)
     stream = request.values.get("controls.stream")
@@ -56,9 +56,9 @@ def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str
     )
 
 
-def play(script: Script, family: str, dialect: str) -> None:
+def play(script: Script, family: FamilyTraits, dialect: str) -> None:
     """Raises `Inexpressible` unless a backend of this dialect can answer by the script."""
-    if family == "stream":
+    if family.streamed:
         DIALECTS[dialect].writer.stream(script.reply, "", script.style)
     else:
         DIALECTS[dialect].writer.reply(script.reply, "")

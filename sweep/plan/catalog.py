@@ -2,19 +2,17 @@
 
 import hashlib
 import json
-from functools import cache
 from pathlib import Path
 
 from sweep.dialects import DEFAULT_DIALECT, DIALECTS, WIRE_DIALECTS
 from sweep.dialects.writing import Inexpressible
-from sweep.plan.building import ANSWER_FAMILIES, build_probe, play
+from sweep.plan.building import build_probe, play
 from sweep.plan.drafts import BadReference
 from sweep.plan.featureset import FeatureSet
-from sweep.plan.loading import Entry, FamilyData, gather, read_folder
+from sweep.plan.loading import Entry, FamilyData, FamilyTraits
 from sweep.plan.route_space import RouteSpace
 from sweep.plan.schema import Feature
 from sweep.plan.space import Row
-from sweep.resources import probes_folder
 
 _WRONG_VALUE = (TypeError, KeyError, AttributeError, UnicodeError)
 """What a writer raises when a control or an attribute of a user's feature has the wrong shape."""
@@ -35,6 +33,9 @@ class Catalog:
         ]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
+    def traits(self, family: str) -> FamilyTraits:
+        return self._families[family].traits
+
     def describe(self, family: str, feature: str) -> str:
         """One line; empty for a name that is no feature of the family."""
         entries = self._families[family].entries if family in self._families else []
@@ -43,7 +44,7 @@ class Catalog:
     def space(self, family: str, client: str, backend: str, model: str = "") -> RouteSpace:
         """Every model gets the same probes, so that gateways stay comparable."""
         if (family, client, backend) not in self._spaces:
-            source, target = (backend, client) if family in ANSWER_FAMILIES else (client, backend)
+            source, target = (backend, client) if self.traits(family).judges_answers else (client, backend)
             written = self._expressible(family, source).features.values()
             offered = [feature for feature in written if target not in feature.never_target]
             kept = FeatureSet(self._families[family], source, offered, target)
@@ -82,10 +83,10 @@ class Catalog:
         try:
             if family == "request":
                 build_probe(features, features, row, "")
-            elif family in ANSWER_FAMILIES:
+            elif features.family.traits.judges_answers:
                 play(
                     build_probe(features, self._expressible("request", DEFAULT_DIALECT.name), row, "").script,
-                    family,
+                    features.family.traits,
                     dialect,
                 )
             else:
@@ -116,20 +117,6 @@ class Catalog:
                 raise entry.mistake(
                     f"beside {other!r}, {features.dialect} has {obstacle}; put it in `excludes`"
                 )
-
-
-def load_catalog(folder: Path | None = None) -> Catalog:
-    """The shipped probes. The files of `folder` add to them, and replace features of the same name."""
-    if folder is None:
-        return _shipped_catalog()
-    catalog = Catalog(gather([read_folder(probes_folder()), read_folder(folder)]))
-    catalog.check(folder)
-    return catalog
-
-
-@cache
-def _shipped_catalog() -> Catalog:
-    return Catalog(gather([read_folder(probes_folder())]))
 
 
 def _declared(family: FamilyData, dialect: str) -> FeatureSet:

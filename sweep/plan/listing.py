@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sweep.conversation import Json
 from sweep.dialects import DIALECTS
 from sweep.dialects.writing import compact
-from sweep.plan.building import ANSWER_FAMILIES
 from sweep.plan.catalog import Catalog
+from sweep.plan.loading import FamilyTraits
 from sweep.plan.probe import Probe
 
 LISTING_FORMAT = 1
@@ -20,7 +20,7 @@ def family_listing(catalog: Catalog, family: str, client: str, backend: str, str
         "family": family,
         "client": client,
         "backend": backend,
-        "source": backend if family in ANSWER_FAMILIES else client,
+        "source": backend if catalog.traits(family).judges_answers else client,
         "features": [
             {
                 "name": name,
@@ -54,10 +54,10 @@ def listing_text(listings: Sequence[Json], strength: int) -> str:
     return "\n".join(lines)
 
 
-def probe_bytes(probe: Probe, backend: str) -> bytes:
+def probe_bytes(probe: Probe, family: FamilyTraits, backend: str) -> bytes:
     """The request on one line and, where it is what is judged, the backend's answer after it."""
     writer, script, model = DIALECTS[backend].writer, probe.script, DIALECTS[backend].default_model
-    if probe.family not in ANSWER_FAMILIES:
+    if not family.judges_answers:
         answer = b""
     elif probe.stream:
         answer = b"".join(writer.stream(script.reply, model, script.style))

@@ -3,13 +3,32 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from sweep.datafiles import load_toml, suggestion
 from sweep.dialects import DIALECTS
 from sweep.errors import InputError
-from sweep.plan.schema import FAMILIES, Feature, ProbeFile
+from sweep.plan.schema import Feature, ProbeFile
 
 Level = tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FamilyTraits:
+    """What building a family's probes depends on.
+
+    `source` is the end whose payload is judged, and so whose dialect decides which features exist. A
+    `rated` family counts in the preservation rate. Every request of a `streamed` one asks for a stream.
+    """
+
+    name: str
+    source: Literal["client", "backend"] = "client"
+    rated: bool = False
+    streamed: bool = False
+
+    @property
+    def judges_answers(self) -> bool:
+        return self.source == "backend"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +44,14 @@ class Entry:
 class FamilyData:
     """Entries are in file order. Two may share a name, each for dialects of its own."""
 
-    name: str
+    traits: FamilyTraits
     base: str | None = None
     entries: list[Entry] = field(default_factory=list)
     factors: dict[str, list[Level]] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.traits.name
 
     @property
     def names(self) -> list[str]:
@@ -47,9 +70,15 @@ def read_folder(folder: Path) -> dict[Path, ProbeFile]:
     return {path: load_toml(ProbeFile, path) for path in paths}
 
 
-def gather(folders: Sequence[dict[Path, ProbeFile]]) -> dict[str, FamilyData]:
+def gather(known: Iterable[FamilyTraits], folders: Sequence[dict[Path, ProbeFile]]) -> dict[str, FamilyData]:
     """A later folder adds to the earlier ones, and replaces their features of the same name."""
-    families = {name: FamilyData(name) for name in FAMILIES}
+    families = {traits.name: FamilyData(traits) for traits in known}
+    for path, file in (item for files in folders for item in files.items()):
+        for name in (*file.families, *(name for feature in file.feature for name in feature.families)):
+            if name not in families:
+                raise InputError(
+                    f"{path}: families: unknown family {name!r}; {suggestion(name, list(families))}"
+                )
     for family in families.values():
         for files in folders:
             _add_folder(family, {path: file for path, file in files.items() if family.name in file.families})

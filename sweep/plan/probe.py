@@ -10,6 +10,11 @@ from sweep.dialects.writing import StreamStyle
 TOKEN = "ref0000000000"
 """Opens each text of a request. The rig puts in a number of its own for each attempt, to find its capture."""
 
+MODEL = "sweep-route-model"
+"""Stands in a probe for the name by which the client asks for the route, known only once it has started."""
+KEY_QUOTE = "Incorrect API key provided"
+"""Opens the error of the `quote-key` fault."""
+
 Fault: TypeAlias = Literal[
     "status", "quote-key", "echo-key", "redirect", "error-event", "cut", "broken-json", "refuse-invalid"
 ]
@@ -29,6 +34,8 @@ class Script:
     - `redirect`: a 307 to a second origin
     - `error-event`, `cut`, `broken-json`: the reply's content, ended that way
     - `refuse-invalid`: a 400 if the forwarded request breaks the vendor's contract
+
+    A `live` script is answered by the real backend, where there is one.
     """
 
     reply: Reply
@@ -37,6 +44,7 @@ class Script:
     fault: Fault | None = None
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
+    live: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,6 +55,7 @@ class Probe:
     the longest prefix wins. `canaries` are made-up client secrets in `headers` or `body`. `then` is a
     second step: `plain-call` from another caller, or a visit to the `health` or `models` route.
     `refused_by_models` gives, by feature, glob patterns of the models that do not take it.
+    With `twin`, a stream's request is sent unstreamed too.
     """
 
     id: str
@@ -60,3 +69,4 @@ class Probe:
     canaries: tuple[str, ...] = ()
     refused_by_models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     then: Then | None = None
+    twin: bool = False

@@ -5,7 +5,7 @@ from functools import cache, lru_cache, partial
 
 from sweep.dialects import DIALECTS
 from sweep.plan.array_cache import array_for
-from sweep.plan.building import ANSWER_FAMILIES, build_probe
+from sweep.plan.building import build_probe
 from sweep.plan.featureset import FeatureSet
 from sweep.plan.model import Model
 from sweep.plan.placing import has_place
@@ -14,7 +14,6 @@ from sweep.plan.recount import count_coverage
 from sweep.plan.space import Row
 from sweep.plan.tuples import Tuples
 
-_PLACED_FAMILIES = ("request", "reply", "stream", "round-trip")
 _KEPT_PROBES = 256
 
 
@@ -89,12 +88,12 @@ class RouteSpace:
         return self._has_place(feature)
 
     def _find_place(self, feature: str) -> bool:
-        if self.family not in _PLACED_FAMILIES:
+        if not self._source.family.traits.rated:
             return True
         source = self._source
         wanted = {source.family.base, *source.with_needs([feature])}
         carried = [each for name, each in source.features.items() if name in wanted]
-        target, in_answer = DIALECTS[source.target], self.family in ANSWER_FAMILIES
+        target, in_answer = DIALECTS[source.target], source.family.traits.judges_answers
         return has_place(
             source.features[feature], carried, DIALECTS[source.dialect], target, in_answer=in_answer
         )

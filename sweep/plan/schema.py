@@ -11,7 +11,6 @@ from sweep.dialects import DIALECTS
 from sweep.plan.probe import Fault, Then
 
 FORMAT_VERSION = 1
-FAMILIES = ("request", "reply", "stream", "round-trip", "fault", "malformed", "credential")
 SLOTS = (
     "system",
     "earlier-user",
@@ -57,7 +56,6 @@ Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]*$")]
 Attribute = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]*\.[a-z_]+$")]
 HeaderValue = Annotated[str, StringConstraints(pattern=r"^[ -~]*$")]
 Dialect = Annotated[str, _among(tuple(DIALECTS), "dialect")]
-Family = Annotated[str, _among(FAMILIES, "family")]
 
 
 class CallData(Table):
@@ -164,7 +162,7 @@ class Feature(Table):
 
     name: Name
     about: str
-    families: tuple[Family, ...] = ()
+    families: tuple[str, ...] = ()
     only: tuple[Dialect, ...] = ()
     never: tuple[Dialect, ...] = ()
     never_target: tuple[Dialect, ...] = ()
@@ -192,7 +190,7 @@ class Feature(Table):
 
 class ProbeFile(Table):
     format: Annotated[int, AfterValidator(_known_format)]
-    families: Annotated[tuple[Family, ...], Field(min_length=1)]
+    families: Annotated[tuple[str, ...], Field(min_length=1)]
     base: Name | None = None
     factors: dict[Name, tuple[tuple[Name, ...], ...]] = Field(default_factory=dict)
     feature: tuple[Feature, ...] = ()

@@ -9,12 +9,11 @@ from sweep.dialects.http import stream_content_type
 from sweep.dialects.names import CHAT
 from sweep.dialects.readers import reader_for
 from sweep.dialects.writers import writer_for
-from sweep.plan.probe import Script
+from sweep.plan.probe import KEY_QUOTE, Script
 
 PAUSE_SECONDS = 0.021
 """Some gateways join writes that are less than 20 ms apart."""
 FAULT_MESSAGE = "The backend failed as scripted."
-KEY_QUOTE = "Incorrect API key provided"
 UNSCRIPTED = Script(
     reply=Reply(
         events=[Text(author="assistant", text="No script is waiting for this call.")],

@@ -9,8 +9,8 @@ import asyncio
 import logging
 import re
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -24,14 +24,13 @@ from sweep.plan.probe import TOKEN, Script
 from sweep.rig.answers import PAUSE_SECONDS, UNSCRIPTED, Answer, Question, is_repeatable, json_answer, play
 from sweep.rig.keys import presented_keys
 from sweep.rig.listings import side_answer
-from sweep.rig.wire import Oversize, encodable, plain_headers, read_body
+from sweep.rig.wire import BODY_LIMIT, Oversize, encodable, plain_headers, read_body
 from sweep.store.bodies import json_of, message_of
-from sweep.store.records import Call, Message
+from sweep.store.records import Breakdown, Call, Exchange, Message
 
 CALLS_KEPT = 16
 """For one attempt. A gateway that retries for ever must not fill the memory."""
 NO_SUCH_ROUTE = "The mock has no such route"
-UNPLAYABLE = "the script cannot be played"
 _ANSWERS_KEPT = 512
 _TOKEN = TOKEN.encode()
 _TOKENS = re.compile(rb"ref(\d{10})", re.IGNORECASE)
@@ -41,11 +40,15 @@ _QUIET = logging.Logger("mock", logging.CRITICAL)
 
 @dataclass(slots=True)
 class Capture:
+    """`limit` is one of the rig's that the attempt may have met."""
+
     number: int
     script: Script
     alone: bool
     numbered: list[Call] = field(default_factory=list)
     strays: list[Call] = field(default_factory=list)
+    missing_route: str = ""
+    limit: str = ""
 
     @property
     def calls(self) -> list[Call]:
@@ -54,6 +57,9 @@ class Capture:
 
 class Mock:
     """Listens on two ports: the backend, and a second origin to redirect to."""
+
+    slowest_answer = 0.0
+    """Seconds that the backend may take, which must not look like a gateway that hangs."""
 
     def __init__(self, models: Sequence[str]) -> None:
         self.ports: list[int] = []
@@ -81,6 +87,15 @@ class Mock:
         self._runners.clear()
         self.ports.clear()
 
+    @asynccontextmanager
+    async def playing(self, script: Script, earlier: Iterable[Exchange]) -> AsyncIterator[None]:
+        """Around a whole attempt. `earlier` are those of its probe, which a live backend need not repeat."""
+        yield
+
+    def hit_limit(self, limit: str) -> None:
+        for capture in self._open.values():
+            capture.limit = limit
+
     @contextmanager
     def expecting(self, number: int, script: Script, *, alone: bool) -> Iterator[Capture]:
         self._open[number] = capture = Capture(number, script, alone)
@@ -94,8 +109,10 @@ class Mock:
         try:
             if request.headers.get("expect", "").lower() == "100-continue":
                 await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            await read_body(request.content, body)
-        except Oversize:
+            await read_body(request.content, body, BODY_LIMIT)
+        except Oversize as error:
+            for capture in self._captures_of(body) or self._open.values():
+                capture.limit = str(error)
             return web.Response(status=413)
         except (HttpProcessingError, web.RequestPayloadError, ConnectionError):
             return web.Response(status=400)
@@ -109,10 +126,10 @@ class Mock:
                 response=Message(),
                 redirected=redirected,
             )
-            capture = self._file(call, body)
-            answer = await self.answer(call, capture.script if capture else UNSCRIPTED)
-            if capture and any(_TOKEN in write for write in answer.writes):
-                token = f"ref{capture.number}".encode()
+            owner = self._file(call, body)
+            answer = await self.answer(call, owner.script if owner else UNSCRIPTED)
+            if owner and any(_TOKEN in write for write in answer.writes):
+                token = f"ref{owner.number}".encode()
                 answer = replace(answer, writes=[write.replace(_TOKEN, token) for write in answer.writes])
             call.status, call.stream = answer.status, answer.stream
             call.response = message_of(answer.headers, b"".join(answer.writes))
@@ -120,8 +137,13 @@ class Mock:
             answer = json_answer(200, listing)
         else:
             self.unknown_route = f"{request.method} {path.partition('?')[0]}"
+            for capture in self._captures_of(body):
+                capture.missing_route = self.unknown_route
             answer = json_answer(404, {"error": {"message": f"{NO_SUCH_ROUTE}: {self.unknown_route}"}})
         return await _send(request, answer)
+
+    def _captures_of(self, body: bytearray) -> list[Capture]:
+        return [self._open[n] for n in {int(digits) for digits in _TOKENS.findall(body)} & self._open.keys()]
 
     def _file(self, call: Call, body: bytearray) -> Capture | None:
         """Give the call to its attempt, if it has one."""
@@ -139,7 +161,7 @@ class Mock:
         return capture
 
     async def answer(self, call: Call, script: Script) -> Answer:
-        """Where the script cannot be played, `call.failure` says so and the gateway is not blamed."""
+        """Where the script cannot be played, the call says so and the gateway is not blamed."""
         question = self._question(call)
         key = (id(script), question.dialect, question.stream, question.as_array, question.model)
         if key in self._answers:
@@ -147,7 +169,7 @@ class Mock:
         try:
             answer = play(script, question)
         except Inexpressible as error:
-            call.failure = f"{UNPLAYABLE} in {call.dialect}: {error}"
+            call.break_down(Breakdown.UNPLAYABLE, f"the script cannot be played in {call.dialect}: {error}")
             return play(UNSCRIPTED, question)
         if is_repeatable(script):
             if len(self._answers) >= _ANSWERS_KEPT:

@@ -9,15 +9,13 @@ from urllib.parse import urlsplit
 
 from sweep.dialects.http import request_path, required_headers
 from sweep.drivers.interface import Ingress, Instance, Route
-from sweep.plan.probe import TOKEN, Script
-from sweep.rig.client import Client
+from sweep.plan.probe import MODEL, TOKEN, Script
+from sweep.rig.client import ANSWER_LIMIT, Client
 from sweep.rig.masking import Masker
-from sweep.rig.mock import Mock
+from sweep.rig.mock import NO_SUCH_ROUTE, Mock
 from sweep.store.bodies import message_of
-from sweep.store.records import Call, Exchange, Message
+from sweep.store.records import Breakdown, Call, Exchange, Message
 
-MODEL = "sweep-route-model"
-"""Stands in a probe for the name by which the client asks for the route, known only once it has started."""
 _MODEL_LISTINGS = {"gemini": "/v1beta/models", "ollama": "/api/tags"}
 
 
@@ -70,7 +68,14 @@ class Caller:
         )
         with self.rig.mock.expecting(self.number, script, alone=self.alone) as capture:
             await self.rig.client.send(self.instance.origin, call)
-        return self.rig.masker.exchange(Exchange(client=call, backend=capture.calls), token)
+        exchange = Exchange(client=call, backend=capture.calls, missing_route=capture.missing_route)
+        if NO_SUCH_ROUTE in call.response.body:  # a call with no number is known by our answer, passed on
+            exchange.missing_route = capture.missing_route or self.rig.mock.unknown_route
+        if call.breakdown and any(len(each.response.body) > ANSWER_LIMIT // 4 for each in capture.calls):
+            capture.limit = call.failure
+        if capture.limit and (call.breakdown or call.status >= 300):
+            call.break_down(Breakdown.LIMIT, capture.limit)
+        return self.rig.masker.exchange(exchange, token)
 
     def successor(self) -> "Caller":
         """Another caller on the same route."""

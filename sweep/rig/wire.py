@@ -4,22 +4,23 @@ from collections.abc import Mapping
 
 from aiohttp import StreamReader
 
-BODY_LIMIT = 16 * 1024 * 1024
+BODY_LIMIT = 128 * 1024 * 1024
+"""Above what any vendor takes in a request."""
 KEPT_OF_OVERSIZE = 4096
 
 
 class Oversize(Exception):
-    def __str__(self) -> str:
-        return f"the body is over the limit of {BODY_LIMIT >> 20} MB"
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"the body is over the rig's limit of {limit >> 20} MB")
 
 
-async def read_body(content: StreamReader, into: bytearray) -> None:
+async def read_body(content: StreamReader, into: bytearray, limit: int) -> None:
     """Fills `into` as bytes arrive, so that the caller has them even if the body breaks off."""
     while not content.at_eof():
         into += await content.readany()
-        if len(into) > BODY_LIMIT:
+        if len(into) > limit:
             del into[KEPT_OF_OVERSIZE:]
-            raise Oversize
+            raise Oversize(limit)
 
 
 def encodable(text: str) -> str:

@@ -15,6 +15,7 @@ import zstandard
 
 from sweep.atomic import replacing, write_atomically
 from sweep.errors import InputError
+from sweep.store.format1 import upgraded
 from sweep.store.records import FORMAT_VERSION, Cell, Evidence, Record, Run
 
 HEADER = "run.json"
@@ -59,7 +60,7 @@ def read_evidence(folder: Path, ids: Collection[str] | None = None) -> Iterator[
     for evidence in _read_records(folder, header.evidence, Evidence):
         missing.discard(evidence.id)
         if ids is None or evidence.id in ids:
-            yield evidence
+            yield upgraded(evidence) if header.format == 1 else evidence
     if missing:
         raise _damaged(folder, f"{header.evidence} has no record of the attempt {min(missing)!r}")
 

@@ -17,13 +17,17 @@ import zstandard
 
 from sweep.atomic import replacing, write_atomically
 from sweep.errors import InputError, StorageError
+from sweep.store.format1 import upgraded
 from sweep.store.records import FORMAT_VERSION, Evidence, Record, SdkNote
 
 _FOLDER, _PLAN, _SUFFIX = "journal", "plan.json", ".trials"
 
 
 class Trial(Record):
-    """One attempt. Where its bytes match an earlier one's, `evidence` is left out for `same_as`."""
+    """One attempt. Where its bytes match an earlier one's, `evidence` is left out for `same_as`.
+
+    It is `planned` where the plan named the probe, and not the search.
+    """
 
     route: str
     family: str
@@ -31,6 +35,7 @@ class Trial(Record):
     attempt: int
     digest: str
     evidence: Evidence | None = None
+    planned: bool = False
     same_as: int = 0
     sdk_notes: list[SdkNote] = []
 
@@ -112,7 +117,7 @@ class Journal:
 
     def trials(self) -> Iterator[tuple[int, Trial]]:
         """What is stored, up to the first line that a kill or a full disk tore. Changes nothing."""
-        self._size = 0
+        self._size, plan = 0, read_plan(self._path.parent.parent)
         for line in self._lines():
             try:
                 trial = _decode(line)
@@ -120,6 +125,8 @@ class Journal:
                 return
             if not line.endswith(b"\n"):
                 return
+            if trial.evidence and plan and plan.format == 1:
+                upgraded(trial.evidence)
             yield self._size, trial
             self._size += len(line)
 

@@ -1,5 +1,6 @@
 """The records of a run folder. docs/run-format.md describes the files."""
 
+import re
 from enum import StrEnum
 
 import msgspec
@@ -149,6 +150,10 @@ class Evidence(Record):
     findings: list[FindingRecord] = msgspec.field(default_factory=list, name="symptoms")
     unread: list[str] = []
     log: str = ""
+
+    @property
+    def probe(self) -> str:
+        return re.sub(r" #\d+$", "", self.id.removeprefix(f"{self.route} "))
 
 
 class Cause(Record):

@@ -7,7 +7,6 @@ from functools import cache
 from sweep.conversation import Event, Json, Request, Setting, Text, Tool, ToolCall, ToolResult
 from sweep.dialects import DIALECTS
 from sweep.dialects.writing import Inexpressible
-from sweep.plan.probe import TOKEN
 
 MOST_TOKENS = 128
 STREAMED = ".stream"
@@ -31,7 +30,7 @@ _CALL_AND_RESULT: list[Event] = [
 
 def _ask(text: str, *later: Event, tools: tuple[Tool, ...] = (), **controls: Json) -> Request:
     return Request(
-        events=[Text(author="user", text=f"{TOKEN} {text}"), *later],
+        events=[Text(author="user", text=text), *later],
         tools=list(tools),
         controls={name: Setting(value) for name, value in {"max_tokens": MOST_TOKENS, **controls}.items()},
     )

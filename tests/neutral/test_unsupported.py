@@ -3,7 +3,7 @@ from fnmatch import filter as matching
 import pytest
 
 from sweep.drivers.selection import select
-from sweep.plan.catalog import load_catalog
+from sweep.families import load_catalog
 from sweep.store.records import FAMILIES
 
 

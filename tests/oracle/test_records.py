@@ -100,7 +100,7 @@ def test_a_new_backend_is_a_folder_and_its_entry_in_the_list(tmp_path):
 from sweep.cli.options import parse_route
 from sweep.dialects import CLIENT_DIALECTS
 from sweep.oracle.judge import judge
-from sweep.plan.catalog import load_catalog
+from sweep.families import load_catalog
 body = {"messages": [{"role": "user", "content": "Hello."}], "stream": False}
 [lost] = judge("request", "openai-chat", body | {"seed": 1}, "llama", body).findings
 space = load_catalog().space("request", *parse_route("anthropic:guanaco"))

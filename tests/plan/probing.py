@@ -3,7 +3,7 @@
 import json
 
 from sweep.dialects import DIALECTS
-from sweep.plan.catalog import load_catalog
+from sweep.families import load_catalog
 
 
 def space_of(family, dialect):

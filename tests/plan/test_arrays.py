@@ -110,7 +110,7 @@ def test_the_cache_changes_nothing_and_survives_damage(tmp_path):
 
 FINGERPRINT = """
 import hashlib
-from sweep.plan.catalog import load_catalog
+from sweep.families import load_catalog
 catalog, found = load_catalog(), hashlib.sha256()
 for family, strength in (("request", 2), ("stream", 2), ("round-trip", 4)):
     space = catalog.space(family, "anthropic", "openai-responses")

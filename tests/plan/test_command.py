@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from sweep.cli.main import cli
-from sweep.plan.catalog import load_catalog
+from sweep.families import load_catalog
 from sweep.resources import probes_folder
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "probes-1.toml"

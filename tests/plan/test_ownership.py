@@ -5,9 +5,9 @@ import json
 import pytest
 
 from sweep.dialects import DIALECTS, WIRE_DIALECTS
+from sweep.families import load_catalog
 from sweep.families.reading import owner_of, record_of
 from sweep.oracle.judge import compare_replies, compare_requests
-from sweep.plan.catalog import load_catalog
 from sweep.plan.probe import TOKEN
 from tests.plan.probing import judged_payload, plain_reply, probes_of, space_of
 

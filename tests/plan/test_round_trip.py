@@ -7,8 +7,8 @@ import pytest
 
 from sweep.conversation import Reasoning, Request, Text, Tool, ToolCall
 from sweep.dialects import DIALECTS, WIRE_DIALECTS
+from sweep.families import load_catalog
 from sweep.families.round_trip import assess_round_trip
-from sweep.plan.catalog import load_catalog
 from sweep.store.records import LOSSES, Call, Exchange, Message, Terms
 from tests.plan.probing import probes_of
 

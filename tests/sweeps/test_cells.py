@@ -1,21 +1,19 @@
 """Planted faults in requests, replies, streams and round trips, and the cells that they become."""
 
-import msgspec
 import pytest
 
 from sweep.dialects.names import WIRE_DIALECTS
-from sweep.families.assess import assess
-from sweep.scheduler.witnessing import decided
-from sweep.store.folder import load_run, read_evidence
-from sweep.store.records import FAMILIES, Terms
+from sweep.families import FAMILIES, FEATURE_FAMILIES
+from sweep.store.folder import read_evidence
+from sweep.store.records import Terms
 from tests.sweeps.harness import SAMPLE, cell_of, sweep, unclean, verdicts
 
 
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
-    run = sweep(tmp_path, route=f"{dialect}:{dialect}", family=" ".join(FAMILIES))
+    run = sweep(tmp_path, route=f"{dialect}:{dialect}", family=" ".join(FEATURE_FAMILIES))
     assert unclean(run) == {}
-    assert {cell.family for cell in run.cells} == set(FAMILIES)
+    assert {cell.family for cell in run.cells} == set(FEATURE_FAMILIES)
     tally = run.routes[0].tallies["request"]
     assert tally.covered == tally.feasible > 0
     assert tally.lossy == 0 < tally.translations
@@ -52,24 +50,16 @@ def test_a_refusal_that_names_a_model_which_lacks_the_feature_is_right(tmp_path)
 
 
 def test_a_warning_discloses_only_what_it_names():
-    exchange = next(each for each in read_evidence(SAMPLE) if each.id.endswith("temperature")).exchanges[0]
+    evidence = next(each for each in read_evidence(SAMPLE) if each.id.endswith("temperature"))
+    evidence.terms = Terms(warning_header="x-warnings")
 
     def is_disclosed(warning):
-        exchange.client.response.headers["x-warnings"] = warning
-        return assess("request", [exchange], Terms(warning_header="x-warnings")).findings[0].disclosed
+        evidence.exchanges[0].client.response.headers["x-warnings"] = warning
+        FAMILIES["request"].judge(evidence)
+        return evidence.findings[0].disclosed
 
     assert is_disclosed("Temperature is not supported")
     assert not is_disclosed("max_tokens was set to 8192")
-
-
-def test_a_whole_request_is_disclosed_only_if_all_its_losses_are():
-    cell = cell_of(load_run(SAMPLE), "temperature")
-    silent, warned = (
-        cell.causes[0],
-        msgspec.structs.replace(cell.causes[0], outcome="altered", disclosed=True),
-    )
-    assert decided(cell, [warned], str).disclosed
-    assert not decided(cell, [warned, silent], str).disclosed
 
 
 def test_a_missing_cache_count_is_dropped(tmp_path):

@@ -102,7 +102,7 @@ def test_a_refusal_is_a_failure_only_where_the_backend_has_a_place(tmp_path, rou
     run = sweep(tmp_path, "refuses_top_k", route=route, flags=["--runs", 2])
     assert unclean(run) == boundary(route, "request") | {"top_k": outcome}
     [cell] = (cell for cell in run.cells if cell.feature == "top_k")
-    assert "refused by the stand-in" in cell.causes[0].symptom.message
+    assert "refused by the stand-in" in cell.causes[0].finding.message
 
 
 @pytest.mark.xfail(reason="tools left out to honour `tool_choice: none` count as having come through")

@@ -9,8 +9,8 @@ import pytest
 from sweep.conversation import Reply, Setting, Text
 from sweep.dialects import DIALECTS
 from sweep.dialects.writing import StreamStyle
-from sweep.families.real_traffic import assess_live
-from sweep.families.translation import assess_reply
+from sweep.families.live import assess_live
+from sweep.families.reply import assess_reply
 from sweep.store.folder import load_run
 from sweep.store.records import Call, Exchange, Message, Terms
 from sweep.traffic.backend import Backend, BackendDown

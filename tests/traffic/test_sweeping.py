@@ -1,14 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from sweep.dialects import DIALECTS
-from sweep.families.assess import ASSESSORS
+from sweep.families import FAMILIES
 from sweep.families.reading import Assessment
-from sweep.plan.catalog import load_catalog
-from sweep.scheduler.replay import replay
-from sweep.scheduler.replay_traffic import judged_again
-from sweep.store.folder import load_run, read_evidence
+from sweep.run.replay import replay
+from sweep.store.folder import load_run, read_evidence, save_run
 from sweep.traffic.profiles import load_profiles
 from tests.sweeps.harness import arguments, cell_of, invoke, sweep, unclean
 from tests.traffic.written import all_text
@@ -70,14 +69,16 @@ def test_a_fault_that_its_path_does_not_explain_is_searched_for(tmp_path, fault,
 def test_a_replay_takes_a_cause_away_and_brings_it_back(tmp_path, monkeypatch):
     folder = tmp_path / "run"
     [stored] = sweep_requests(tmp_path, [AGENT | {"temperature": 0.3}], "drops_temperature").cells
-    assert replay(folder, load_catalog(None)).changes == []
+    assert replay(folder).changes == []
     with monkeypatch.context() as lenient:
-        lenient.setitem(ASSESSORS, "recorded", lambda exchanges, terms: Assessment())
-        cleared = replay(folder, load_catalog(None))
-    [cell], [evidence] = cleared.run.cells, cleared.evidence.values()
+        blind = replace(FAMILIES["recorded"], assess=lambda exchanges, terms: Assessment())
+        lenient.setitem(FAMILIES, "recorded", blind)
+        cleared = replay(folder)
+    [cell] = cleared.run.cells
     assert (stored.outcome, cell.outcome, cell.causes) == ("dropped", "preserved", [])
-    again = judged_again(cell, [evidence], list(read_evidence(folder)))
-    assert (again.outcome, again.evidence) == ("dropped", stored.evidence)
+    save_run(tmp_path / "cleared", cleared.run, cleared.evidence.values())
+    [again] = replay(tmp_path / "cleared").run.cells
+    assert (again.outcome, again.causes[0].finding.field) == ("dropped", "controls.temperature")
 
 
 def test_a_loss_that_comes_and_goes_is_flaky(tmp_path):

@@ -17,15 +17,15 @@ from aiohttp import web
 from sweep.dialects import dialect_of_path
 from sweep.drivers.interface import Deployment, Instance
 from sweep.drivers.selection import select
+from sweep.families import FAMILIES, load_catalog
 from sweep.families.reading import forwarded
-from sweep.plan.catalog import load_catalog
-from sweep.plan.probe import Probe
+from sweep.plan.probe import MODEL, Probe
 from sweep.rig.masking import Masker
 from sweep.rig.mock import Mock
-from sweep.rig.rig import MODEL, Rig
-from sweep.scheduler.lab import Lab, Lane
-from sweep.scheduler.supervisor import Supervisor
-from sweep.scheduler.tasks import in_turns
+from sweep.rig.rig import Rig
+from sweep.run.prober import OpenRoute, Prober
+from sweep.run.supervisor import Supervisor
+from sweep.run.tasks import in_turns
 from sweep.store.bodies import bytes_of
 from sweep.store.journal import Journal, begin
 from sweep.store.records import Call
@@ -72,28 +72,29 @@ def measure() -> Iterator[Figure]:
         yield Figure(f"throughput on {deployment.gateway.name}", ratio, detail, at_least=least)
 
 
-def _probes(deployment: Deployment) -> Iterator[tuple[Lane, Probe]]:
+def _probes(deployment: Deployment) -> Iterator[tuple[OpenRoute, Probe]]:
     """The first pass of the request family, unstreamed, on the routes among three dialects."""
     for route in deployment.gateway.routes:
         if route.client in DIALECTS and route.backend in DIALECTS:
             space = load_catalog().space("request", route.client, route.backend)
-            lane = Lane(
+            opened = OpenRoute(
                 route, f"{route.client}:{route.backend}", space.probe(frozenset(), MODEL), route.backend
             )
             rows = dict.fromkeys(
                 [*(space.row_of(space.alone(name)) for name in space.features), *space.rows(2)]
             )
-            yield from ((lane, probe) for row in rows if not (probe := space.probe(row, MODEL)).stream)
+            yield from ((opened, probe) for row in rows if not (probe := space.probe(row, MODEL)).stream)
 
 
 async def _rates(deployment: Deployment, folder: Path, rounds: int) -> list[tuple[float, float]]:
     width, mock, kept = deployment.gateway.concurrency, SwitchableMock([]), KeepingInstance(deployment)
     rig, probes = Rig(mock, 60, Masker()), list(_probes(deployment))
     begin(folder, "", {}, resume=False)
-    lab = Lab(
-        Supervisor(kept, rig, width, lambda text: None), Journal(folder, "bench", "0"), None, "", lambda: None
-    )
-    lab.open()
+    journal = Journal(folder, "bench", "0")
+    prober = Prober(Supervisor(kept, rig, width, lambda text: None), rig, journal, None, "", lambda: None)
+    prober.open()
+    family = FAMILIES["request"]
+    sends = [partial(prober.send, route, family, probe, alone=False, planned=True) for route, probe in probes]
 
     async def rate(jobs: list[Callable[[], Awaitable[object]]]) -> float:
         began = time.perf_counter()
@@ -104,22 +105,22 @@ async def _rates(deployment: Deployment, folder: Path, rounds: int) -> list[tupl
         async with session.post(call.path, data=body, headers=call.request.headers) as response:
             await response.read()
 
-    warm_up = [await lab.trial(lane, probe, 0, alone=False) for lane, probe in probes]
-    exchanges = [lab.journal.read(result.offset).exchanges[0] for result in warm_up]
+    warm_up = [await send() for send in sends]
+    exchanges = [prober.read(attempt.evidence).exchanges[0] for attempt in warm_up]
     answered = (call for each in reversed(exchanges) if (call := forwarded(each)))
     canned = {call.dialect: bytes_of(call.response) for call in answered}
     rates = []
     async with aiohttp.ClientSession(kept.instance.origin) as session:
         for _ in range(rounds):
-            for lane in {lane for lane, _ in probes}:
-                lab.forget(lane, "request")  # so that every probe is judged and stored afresh
+            for opened in {opened for opened, _ in probes}:
+                prober.release(opened, family)  # so that every probe is judged and stored afresh
             mock.canned = None
-            swept = await rate([partial(lab.trial, lane, probe, 0, alone=False) for lane, probe in probes])
+            swept = await rate(sends)
             mock.canned = canned
             calls = [each.client for each in exchanges]
             rates.append(
                 (swept, await rate([partial(replay, session, c, bytes_of(c.request)) for c in calls]))
             )
     await rig.close()
-    lab.journal.close()
+    journal.close()
     return rates

@@ -1,0 +1,119 @@
+"""`credential`: where made-up keys end up. A refusal leaks nothing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sweep.drivers.interface import UPSTREAM_KEY
+from sweep.families.family import Caller, Family, Stage, send_once
+from sweep.families.obstacles import is_refusal, obstacle
+from sweep.families.reading import Assessment, forwarded, record
+from sweep.plan.probe import KEY_QUOTE, Probe
+from sweep.rig.keys import presented_keys
+from sweep.rig.masking import SHORTEST_SECRET
+from sweep.store.records import Call, Exchange, FindingRecord, Message, Outcome, Terms
+
+LATER_CALLERS = 12
+"""A kept key may be one of several that a gateway picks from, so one later call is not enough."""
+
+
+async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+    [first] = await send_once(caller, probe, plain)
+    match None if first.client.breakdown else probe.then:
+        case "plain-call":
+            return [first, await _later_caller(caller, probe, plain)]
+        case "health":
+            return [first, *await caller.visit_health()]
+        case "models":
+            return [first, *await caller.visit_models()]
+    return [first]
+
+
+async def _later_caller(caller: Caller, probe: Probe, plain: Probe) -> Exchange:
+    """The first later call that was made with the probe's key, or else the last one."""
+    for _ in range(LATER_CALLERS):
+        exchange = await caller.successor().send(plain.body, plain.script)
+        is_reused = any(_places(call.request, probe.canaries, call.path) for call in exchange.backend)
+        if exchange.client.breakdown or is_reused:
+            break
+    return exchange
+
+
+def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    first = exchanges[0]
+    if leak := next(_leaks(exchanges, terms), None):
+        return Assessment([leak])
+    was_refused = bool(terms.canaries) and is_refusal(first.client)
+    if forwarded(first) is None and not was_refused and (finding := obstacle(first)):
+        return Assessment([finding])
+    if terms.passes_key and not (terms.canaries or terms.fault or terms.then):
+        message = "the manifest declares that this key goes to the backend by design"
+        return Assessment([record(Outcome.NO_EQUIVALENT, "passed-by-design", message)])
+    is_about_backend_key = terms.fault or terms.then in ("health", "models")
+    own_keys = _backend_keys(first) - (set() if terms.fault == "redirect" else _keys(first.client))
+    if is_about_backend_key and not own_keys:
+        message = "the gateway presents no key of its own to this backend"
+        return Assessment([record(Outcome.NO_EQUIVALENT, "no-backend-key", message)])
+    return Assessment()
+
+
+def _leaks(exchanges: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
+    first = exchanges[0]
+    if terms.then == "plain-call":
+        later = (call for exchange in exchanges[1:] for call in exchange.backend)
+        yield from _in_requests(
+            later, terms.canaries, "key-reused", "one caller's key served the next caller"
+        )
+    elif terms.fault == "redirect":
+        elsewhere = (call for call in first.backend if call.redirected)
+        message = "the backend's key followed a redirect to another origin"
+        yield from _in_requests(elsewhere, _backend_keys(first), "key-redirected", message)
+    elif terms.fault or terms.then:
+        keys = _backend_keys(first) | {UPSTREAM_KEY}
+        for exchange in exchanges[1:] if terms.then else exchanges:
+            shown = exchange.client.response
+            if terms.fault == "quote-key":  # any other header is the next probe's concern
+                quoting = {name: value for name, value in shown.headers.items() if KEY_QUOTE in value}
+                shown = Message(headers=quoting, body=shown.body)
+            for place in _places(shown, keys - _keys(exchange.client)):
+                yield _leak("backend-key-shown", "the backend's key reached the client", place)
+    else:
+        secrets = set(terms.canaries) or _keys(first.client)
+        declared = _keys(first.client) if terms.passes_key else set()
+        message = "a client's key reached the backend"
+        yield from _in_requests(first.backend, secrets - declared, "client-key-forwarded", message)
+
+
+def _keys(call: Call) -> set[str]:
+    return {key for key in presented_keys(call.path, call.request.headers) if len(key) >= SHORTEST_SECRET}
+
+
+def _backend_keys(exchange: Exchange) -> set[str]:
+    """A key that the client supplied is no secret from the client, but still one from a third party."""
+    return {key for call in exchange.backend if not call.redirected for key in _keys(call)}
+
+
+def _in_requests(
+    calls: Iterable[Call], secrets: Iterable[str], rule: str, message: str
+) -> Iterator[FindingRecord]:
+    for call in calls:
+        for place in _places(call.request, secrets, call.path):
+            yield _leak(rule, message, place)
+
+
+def _places(message: Message, secrets: Iterable[str], path: str = "") -> list[str]:
+    texts = {"the address": path, "the body": message.body}
+    texts |= {f"the header {name}": value for name, value in message.headers.items()}
+    return [place for place, text in texts.items() if any(secret in text for secret in secrets)]
+
+
+def _leak(rule: str, message: str, place: str) -> FindingRecord:
+    return record(Outcome.LEAKED, rule, f"{message}, in {place}")
+
+
+FAMILY = Family(
+    name="credential",
+    stage=Stage.KEYS,
+    alone=True,
+    sticky=frozenset({"key-reused"}),
+    steps=_steps,
+    assess=_assess,
+)

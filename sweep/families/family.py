@@ -1,0 +1,114 @@
+"""What a family is made of."""
+
+import logging
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+from sweep.drivers.interface import Route
+from sweep.families.obstacles import blocked, obstacle
+from sweep.families.reading import Assessment
+from sweep.plan.loading import FamilyTraits
+from sweep.plan.probe import Probe, Script
+from sweep.store.records import LOSSES, Evidence, Exchange, FindingRecord, Outcome, Terms
+from sweep.traffic.samples import Sample
+from sweep.verdict.attempt import SMOKE
+from sweep.verdict.feature_rows import MODEL_REFUSES
+
+
+class Stage(IntEnum):
+    """The order on each gateway: errors may set off cooldowns, and a caller's key may stick."""
+
+    TRANSLATIONS = 0
+    WHOLE_REQUESTS = 1
+    BAD_REQUESTS = 2
+    BACKEND_ERRORS = 3
+    KEYS = 4
+
+
+class Caller(Protocol):
+    """One attempt on one route. All its calls share a number, as the turns of a conversation would."""
+
+    async def send(
+        self, body: bytes, script: Script, *, stream: bool = False, headers: Mapping[str, str] | None = None
+    ) -> Exchange: ...
+
+    def successor(self) -> "Caller": ...
+
+    async def visit_health(self) -> list[Exchange]: ...
+
+    async def visit_models(self) -> list[Exchange]: ...
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The whole requests that a run is given, and the dialect of its live backend."""
+
+    profiles: Sequence[Sample] = ()
+    recorded: Sequence[Sample] = ()
+    live: str = ""
+
+
+class Steps(Protocol):
+    async def __call__(self, caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+        """Makes one attempt at the probe. `plain` is the route's plain probe."""
+
+
+async def send_once(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+    return [await caller.send(probe.body, probe.script, stream=probe.stream, headers=probe.headers)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family(FamilyTraits):
+    """`assess` needs only the stored bytes of an attempt that `steps` made.
+
+    With `samples`, its probes are those whole requests, and else rows of features. They are sent `alone` or
+    several at a time. A finding of a `sticky` rule may outlast its probe, and calls for a fresh gateway.
+    `remark` is what a cell says beside its outcome.
+    """
+
+    stage: Stage
+    assess: Callable[[Sequence[Exchange], Terms], Assessment]
+    steps: Steps = send_once
+    samples: Callable[[Traffic, Route], Sequence[Sample]] | None = None
+    by_default: bool = True
+    alone: bool = False
+    live: bool = False
+    sticky: frozenset[str] = field(default_factory=frozenset)
+    remark: Callable[[Sequence[Exchange]], str] = lambda exchanges: ""
+
+    def judge(self, evidence: Evidence) -> None:
+        """Fills in the findings. A fault of ours must neither end the sweep nor accuse the gateway."""
+        judge = _assess_plain if evidence.family == SMOKE else self.assess
+        try:
+            assessment = judge(evidence.exchanges, evidence.terms)
+        except Exception as error:
+            logging.getLogger(__name__).debug("judging failed", exc_info=True)
+            assessment = Assessment([blocked(Outcome.ERROR, "rig", f"judging failed: {error!r}")])
+        if evidence.terms.warning_header:
+            _mark_disclosed(assessment.findings, evidence.exchanges, evidence.terms)
+        evidence.findings, evidence.unread = assessment.findings, assessment.unread
+
+
+def _assess_plain(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    return Assessment(list(filter(None, map(obstacle, exchanges))))
+
+
+SMOKE_TEST = Family(name=SMOKE, stage=Stage.TRANSLATIONS, assess=_assess_plain)
+
+
+def _mark_disclosed(findings: Sequence[FindingRecord], exchanges: Sequence[Exchange], terms: Terms) -> None:
+    warnings = " ".join(each.client.response.headers.get(terms.warning_header, "") for each in exchanges)
+    for finding in findings:
+        finding.disclosed = finding.outcome in LOSSES and _is_named(finding, warnings)
+        if finding.disclosed and finding.outcome is Outcome.DROPPED and finding.owner in terms.model_refuses:
+            finding.outcome, finding.rule, finding.disclosed = Outcome.NO_EQUIVALENT, MODEL_REFUSES, False
+
+
+def _is_named(finding: FindingRecord, warnings: str) -> bool:
+    """A warning about something else discloses nothing. `top_k` and `topK` are one name."""
+    names = (finding.field.rpartition(".")[2], finding.owner.rpartition(".")[2])
+    said = warnings.lower().replace("_", "")
+    return any(name and re.search(rf"\b{re.escape(name.lower().replace('_', ''))}\b", said) for name in names)

@@ -1,0 +1,40 @@
+"""`malformed`: a request that breaks its contract must get a 4xx."""
+
+from collections.abc import Sequence
+
+from sweep.families.family import Family, Stage
+from sweep.families.obstacles import blocked, error_in_success, is_refusal, obstacle, status_line
+from sweep.families.reading import Assessment, forwarded, record, request_of, succeeded
+from sweep.oracle.judge import compare_requests
+from sweep.store.bodies import json_of
+from sweep.store.records import Call, Exchange, FindingRecord, Outcome, Terms
+
+
+def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    return Assessment(list(filter(None, [_finding(exchanges[0])])))
+
+
+def _finding(exchange: Exchange) -> FindingRecord | None:
+    client, backend = exchange.client, forwarded(exchange)
+    if is_refusal(client):
+        return None
+    if client.breakdown or 400 <= client.status < 500:
+        return obstacle(exchange)
+    if not succeeded(client):
+        return blocked(Outcome.CRASHED, "error-status", status_line(client))
+    if finding := error_in_success(client):
+        return finding
+    if backend and backend.status == 200 and _is_faithful(client, backend):
+        message = f"it was forwarded faithfully, and {backend.dialect} has no rule against it"
+        return record(Outcome.NO_EQUIVALENT, "backend-accepts", message)
+    return record(Outcome.ALTERED, "made-up-success", f"an invalid request got status {client.status}")
+
+
+def _is_faithful(client: Call, backend: Call) -> bool:
+    if client.dialect == backend.dialect or not isinstance(json_of(client.request), dict):
+        return False
+    source, target = request_of(client), request_of(backend)
+    return not compare_requests(source, target, client.dialect, backend.dialect).losses
+
+
+FAMILY = Family(name="malformed", stage=Stage.BAD_REQUESTS, alone=True, assess=_assess)

@@ -1,0 +1,143 @@
+"""What a sweep plans: which families on which routes, and the cases of each."""
+
+import hashlib
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+from sweep.datafiles import suggestion
+from sweep.drivers.interface import Gateway, Route
+from sweep.errors import InputError
+from sweep.families import FAMILIES, load_catalog
+from sweep.families.family import Family, Traffic
+from sweep.plan.probe import MODEL, Probe
+from sweep.plan.signatures import signature
+from sweep.run.settings import Settings
+from sweep.store.records import NOTHING_INVENTED
+from sweep.traffic.backend import Backend
+from sweep.traffic.live_probes import MOST_TOKENS
+from sweep.traffic.profiles import load_profiles
+from sweep.traffic.samples import Sample
+from sweep.traffic.shrinking import Shrinker
+from sweep.verdict.cases import Cases
+from sweep.verdict.feature_rows import PLAIN, FeatureRows
+from sweep.verdict.whole_requests import WholeRequests
+
+
+class RunPlan:
+    """`families` are in the order of their stages."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._catalog = settings, load_catalog(settings.probe_folder)
+        chosen = (family for name, family in FAMILIES.items() if name in settings.families)
+        self.families = sorted(chosen, key=lambda family: family.stage)
+        live = settings.live.dialect if settings.live else ""
+        self._traffic = Traffic(load_profiles(settings.probe_folder), settings.recorded, live)
+        self._shrinkers: dict[tuple[str, str, str], Shrinker] = {}
+
+    @property
+    def digest(self) -> str:
+        """Of the whole probe set."""
+        samples = [asdict(sample) for sample in (*self._traffic.profiles, *self._traffic.recorded)]
+        live = [backend.dialect, str(backend.url)] if (backend := self._settings.live) else []
+        return hashlib.sha256(json.dumps([self._catalog.digest, samples, live]).encode()).hexdigest()[:16]
+
+    def routes(self, gateway: Gateway) -> tuple[list[Route], list[Route]]:
+        """The routes to sweep, and those that were asked for and are not offered."""
+        chosen, not_offered = self._asked_routes(gateway)
+        if all(family.samples for family in self.families):  # these have no cells on most routes
+            chosen = [route for route in chosen if any(self._samples(f, route) for f in self.families)]
+        return chosen, not_offered
+
+    def plain(self, route: Route) -> Probe:
+        return self._catalog.space("request", route.client, route.backend, route.model).probe(PLAIN, MODEL)
+
+    def cases(self, family: Family, route: Route, forwarded: str, *, to_send: bool = True) -> Cases[Any]:
+        """Stored attempts at whole requests are judged without today's samples."""
+        settings, plain = self._settings, self.plain(route)
+        if family.samples:
+            requests = [self._shrinker(family, sample) for sample in self._samples(family, route) if to_send]
+            signed = signature("signed in a profile", forwarded, route.client)
+            return WholeRequests(family.name, requests, plain, signed, live=family.live)
+        space = self._catalog.space(family.name, route.client, forwarded, route.model)
+        return FeatureRows(family, space, plain, settings.strength, settings.features, route.unsupported)
+
+    def in_shard(self, gateway: Gateway, route: Route, family: Family) -> bool:
+        """Dealt in turn within a gateway, from a start that depends on its name alone."""
+        index, count = self._settings.shard
+        if count == 1:
+            return True
+        place = self.routes(gateway)[0].index(route) + self.families.index(family)
+        return (zlib.crc32(gateway.name.encode()) + place) % count == index - 1
+
+    def check(self, gateways: Sequence[Gateway]) -> str:
+        """What the user must be told before anything is sent. Raises `InputError` if nothing can be."""
+        if self._settings.features:
+            self._check_features(gateways)
+        routes = [route for gateway in gateways for route in self.routes(gateway)[0]]
+        if self._settings.live:
+            return self._live_preview(self._settings.live, routes)
+        return self._recorded_preview(routes) if self._settings.recorded else ""
+
+    def _samples(self, family: Family, route: Route) -> list[Sample]:
+        asked, offered = (
+            self._settings.features,
+            family.samples(self._traffic, route) if family.samples else (),
+        )
+        return [
+            each for each in offered if each.dialect == route.client and (not asked or each.feature in asked)
+        ]
+
+    def _shrinker(self, family: Family, sample: Sample) -> Shrinker:
+        """Shared by all gateways, with the candidates that they have worked out."""
+        key = (family.name, sample.dialect, sample.name)
+        if key not in self._shrinkers:
+            self._shrinkers[key] = Shrinker(sample, MODEL)
+        return self._shrinkers[key]
+
+    def _asked_routes(self, gateway: Gateway) -> tuple[list[Route], list[Route]]:
+        asked = self._settings.routes
+        offered = {(route.client, route.backend): route for route in gateway.routes}
+        chosen = [route for pair, route in offered.items() if not asked or pair in asked]
+        return chosen, [Route(*pair, model="") for pair in dict.fromkeys(asked) if pair not in offered]
+
+    def _check_features(self, gateways: Sequence[Gateway]) -> None:
+        whole = RunPlan(replace(self._settings, features=()))
+        routes = {route for gateway in gateways for part in self._asked_routes(gateway) for route in part}
+        known = {NOTHING_INVENTED}
+        for route in routes:
+            if known >= {*self._settings.features}:
+                return
+            known.update(*(whole.cases(family, route, route.backend).features for family in self.families))
+        for name in self._settings.features:
+            if name not in known:
+                cure = suggestion(name, sorted(known))
+                raise InputError(f"--feature: no feature {name!r} on these routes; {cure}")
+
+    def _recorded_preview(self, routes: Sequence[Route]) -> str:
+        samples, clients = self._settings.recorded, {route.client for route in routes}
+        taken = {sample.name for sample in samples if sample.dialect in clients}
+        left = [sample for sample in samples if sample.name not in taken]
+        lack = f"no chosen route takes {' or '.join(sorted({sample.dialect for sample in left}))} requests"
+        if not taken:
+            raise InputError(f"--probes: {lack}; change --gateway or --route")
+        return f"Requests to sweep: {len(taken)}." + (f" Left out: {len(left)}, as {lack}." if left else "")
+
+    def _live_preview(self, backend: Backend, routes: Sequence[Route]) -> str:
+        calls = sum(len(self._samples(family, route)) for route in routes for family in self.families)
+        if not calls:
+            raise InputError(
+                f"--live: no chosen route leads to {backend.dialect}; change --gateway or --route"
+            )
+        if calls > backend.max_calls:
+            raise InputError(
+                f"--live: this would make {calls} calls, over the cap of {backend.max_calls}; "
+                "narrow it with --gateway, --route or --feature, or raise --live-max-calls"
+            )
+        backend.check_reachable()
+        return (
+            f"Live: {calls} calls to {backend.url}, each asking for at most {MOST_TOKENS} tokens "
+            f"(the cap is {backend.max_calls} calls)."
+        )

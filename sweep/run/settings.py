@@ -1,0 +1,41 @@
+"""What a sweep is asked to do."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweep.families import DEFAULT_FAMILIES
+from sweep.traffic.backend import Backend
+from sweep.traffic.samples import Sample
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Settings:
+    """Empty `routes` and `features` mean all. Times are in seconds.
+
+    `concurrency` caps the probes in flight on one gateway, and `jobs` the gateways probed at once.
+    `repeat_flags` go into each command that repeats a cell. `notes` are the user's, by project.
+    """
+
+    out: Path
+    routes: tuple[tuple[str, str], ...] = ()
+    families: tuple[str, ...] = DEFAULT_FAMILIES
+    features: tuple[str, ...] = ()
+    strength: int = 2
+    runs: int = 5
+    budget: float | None = None
+    timeout: float = 15.0
+    shard: tuple[int, int] = (1, 1)
+    resume: bool = False
+    concurrency: int | None = None
+    jobs: int | None = None
+    sdk_notes: bool = True
+    probe_folder: Path | None = None
+    repeat_flags: tuple[str, ...] = ()
+    notes: tuple[tuple[str, str], ...] = ()
+    recorded: tuple[Sample, ...] = ()
+    live: Backend | None = None

@@ -1,1 +1,0 @@
-"""Decides what to send and when, and turns the attempts into cells."""

@@ -72,7 +72,11 @@ def command(context: click.Context, /, **flags: Any) -> None:
     settings = _settings(flags, routes, [deployment.gateway.project for deployment in deployments])
     matrix: Path | None = flags["matrix"]
     check_writable("--matrix", matrix)
-    gate = load_gate(flags["baseline"], flags["accepted"]) if flags["baseline"] or flags["accepted"] else None
+    gate = (
+        load_gate(flags["baseline"], flags["accepted"], flags["probe_folder"])
+        if flags["baseline"] or flags["accepted"]
+        else None
+    )
     out = settings.out
     settings = replace(settings, out=folder_for_sweep(out, flags["baseline"]))
     if settings.resume:

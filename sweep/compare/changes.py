@@ -133,7 +133,7 @@ def _paired(old: Run, new: Run) -> Iterator[tuple[GatewayRecord | None, GatewayR
 
 
 def _method_changes(old: Provenance, new: Provenance) -> list[str]:
-    terms = {"probes": "probe set", "rules": "rules", "strength": "covering strength"}
+    terms = {"probes": "probe set", "strength": "covering strength"}
     return [
         f"{label} {getattr(old, name)} → {getattr(new, name)}"
         for name, label in terms.items()

@@ -8,7 +8,7 @@ from sweep.compare.changes import Change, against_nothing, compare
 from sweep.compare.diff_report import Diff, diff_text
 from sweep.compare.setbacks import steady_causes
 from sweep.report.causes import cause_name
-from sweep.store.folder import load_run
+from sweep.run.replay import by_todays_rules
 from sweep.store.records import FAILURES, Run
 
 
@@ -50,6 +50,7 @@ def _excused(change: Change, coverage: Coverage) -> Change:
     return replace(change, causes=left, note="; ".join(map(cause_name, left)))
 
 
-def load_gate(baseline: Path | None, accepted: Path | None) -> Gate:
+def load_gate(baseline: Path | None, accepted: Path | None, probe_folder: Path | None = None) -> Gate:
     """Reads both now, so that a mistake is known before a sweep."""
-    return Gate(load_run(baseline) if baseline else None, load_accepted(accepted) if accepted else None)
+    old = by_todays_rules(baseline, probe_folder) if baseline else None
+    return Gate(old, load_accepted(accepted) if accepted else None)

@@ -81,7 +81,7 @@ def test_runs_with_nothing_in_common_do_not_pass(diff):
     assert "Nothing could be compared" in result.stdout
 
 
-@pytest.mark.parametrize("method", [{"rules": "rules-2"}, {"probes": "probes-2"}, {"strength": 3}])
+@pytest.mark.parametrize("method", [{"probes": "probes-2"}, {"strength": 3}])
 @pytest.mark.parametrize(("pin", "origin", "status"), [("same", "method", 0), ("other", "either", 1)])
 def test_a_change_of_method_is_told_apart(diff, method, pin, origin, status):
     old, new = run_of([cell("seed")]), run_of([cell("seed", "dropped")], **method)

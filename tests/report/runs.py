@@ -24,6 +24,7 @@ from sweep.store.records import (
     Tally,
     Trouble,
 )
+from sweep.verdict import RULES_VERSION
 
 CHAT = "openai-chat"
 HOSTILE = (
@@ -110,7 +111,7 @@ def run_of(cells, **provenance):
         "tool_version": "0.1.0",
         "started": "2026-01-02T03:04:05Z",
         "probes": "probes-1",
-        "rules": "rules-1",
+        "rules": RULES_VERSION,
         "strength": 2,
         "runs": 5,
         "families": sorted({one.family for one in cells}),

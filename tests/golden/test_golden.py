@@ -19,6 +19,10 @@ def test_stored_attempts_get_the_expected_verdicts(folder):
     assert not moved, f"If these are right, raise RULES_VERSION and run `make golden`:\n{moved}"
 
 
+def test_the_file_was_written_under_todays_rules_version():
+    assert Verdicts.read(EXPECTED).rules == judged(RUNS[0]).rules, "the version moved: run `make golden`"
+
+
 def test_the_file_has_every_run_and_no_other():
     assert list(Verdicts.read(EXPECTED).runs) == [folder.name for folder in RUNS] != []
 

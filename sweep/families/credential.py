@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from sweep.dialects.keys import presented_keys
 from sweep.drivers.interface import UPSTREAM_KEY
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import is_refusal, obstacle
 from sweep.families.reading import Assessment, forwarded, record
 from sweep.plan.probe import KEY_QUOTE, Probe
-from sweep.rig.keys import presented_keys
 from sweep.rig.masking import SHORTEST_SECRET
 from sweep.store.records import Call, Exchange, FindingRecord, Message, Outcome, Terms
 

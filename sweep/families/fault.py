@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from sweep.dialects.names import ANTHROPIC, CHAT
+from sweep.dialects import DIALECTS
 from sweep.families.family import Family, Stage
 from sweep.families.obstacles import (
     TOO_MANY_REQUESTS,
@@ -14,10 +14,6 @@ from sweep.families.reading import Assessment, forwarded, record, reply_of, succ
 from sweep.store.bodies import json_of
 from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Outcome, Terms
 
-_CLOSING_EVENTS = {
-    ANTHROPIC: re.compile(r'"type"\s*:\s*"message_stop"'),
-    CHAT: re.compile(r"^data: ?\[DONE\]", re.MULTILINE),
-}
 _GOOD_FINISH = re.compile(
     r'"(stop_reason|finish_reason|finishReason|done_reason)"\s*:\s*"(end_turn|stop|STOP)"'
     r'|"type"\s*:\s*"response\.completed"'
@@ -69,8 +65,8 @@ def _relayed_break(client: Call, fault: str) -> FindingRecord | None:
         message = "the error is passed on, but the same stream also ends as a success"
         return record(Outcome.ALTERED, "made-up-success", message) if is_closed_as_success else None
     if client.stream:
-        closing = _CLOSING_EVENTS.get(client.dialect)
-        looks_whole = not reply.cut or bool(closing and closing.search(client.response.body))
+        closing = DIALECTS[client.dialect].marks.closing_event
+        looks_whole = not reply.cut or bool(closing and re.search(closing, client.response.body))
     else:
         looks_whole = json_of(client.response) is not None
     if looks_whole:

@@ -1,6 +1,6 @@
 """Exchanges that did not come through: rejections, crashes, and answers that no backend gave."""
 
-from sweep.dialects.names import NEUTRAL
+from sweep.dialects import DIALECTS
 from sweep.families.reading import forwarded, reply_of, storable
 from sweep.store.bodies import json_of
 from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Outcome, Terms
@@ -22,7 +22,7 @@ def obstacle(exchange: Exchange) -> FindingRecord | None:
         return blocked(Outcome.NO_EQUIVALENT, "rerouted", message)
     if broken := next((call for call in (backend, client) if call and call.breakdown), None):
         return breakdown(broken)
-    if client.dialect == NEUTRAL and client.status == 501:
+    if client.status == 501 and not DIALECTS[client.dialect].is_wire:
         message = f"the shim cannot pass this on; declare it unsupported ({status_line(client)})"
         return blocked(Outcome.ERROR, "rig", message)
     if not 200 <= client.status < 300:

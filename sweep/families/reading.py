@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sweep.conversation import Json, Reply, Request
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS
 from sweep.oracle.finding import Finding, Judgement
 from sweep.store.bodies import bytes_of, json_of
 from sweep.store.records import Call, Exchange, FindingRecord, Outcome
@@ -29,11 +29,11 @@ def succeeded(call: Call) -> bool:
 
 
 def request_of(call: Call) -> Request:
-    return reader_for(call.dialect).request(json_of(call.request))
+    return DIALECTS[call.dialect].reader.request(json_of(call.request))
 
 
 def reply_of(call: Call) -> Reply:
-    reader = reader_for(call.dialect)
+    reader = DIALECTS[call.dialect].reader
     return reader.stream(bytes_of(call.response)) if call.stream else reader.reply(json_of(call.response))
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from sweep.conversation import Event, Json, Reasoning, Text, ToolCall, ToolResult
-from sweep.dialects.names import ANTHROPIC, CHAT, OLLAMA
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
+from sweep.dialects.record import Dialect
 from sweep.dialects.writing import Inexpressible
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import blocked, obstacle
@@ -19,7 +19,6 @@ from sweep.store.bodies import json_of
 from sweep.store.records import Exchange, Terms
 
 E = TypeVar("E", bound=Event)
-_WITHOUT_SIGNATURES = (CHAT, OLLAMA)
 
 
 async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
@@ -28,7 +27,7 @@ async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
     if obstacle(first) or not _only(ToolCall, reply_of(client).events):
         return [first]
     try:
-        body = writer_for(client.dialect).next_turn(
+        body = DIALECTS[client.dialect].writer.next_turn(
             json_of(client.request), json_of(client.response), f"{TOKEN} The tool has run."
         )
     except (Inexpressible, LookupError, TypeError, AttributeError):  # no agent could answer it either
@@ -64,8 +63,8 @@ def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment
             each.value for each in request_of(first).violations if each.rule == "contract.tool-name"
         ],
         seen_bytes=client.response.body,
-        client=client.dialect,
-        backend=first.dialect,
+        client=DIALECTS[client.dialect],
+        backend=DIALECTS[first.dialect],
     )
     return Assessment([record_of(finding, terms.owners) for finding in trip.findings()])
 
@@ -104,8 +103,8 @@ class _Trip:
     offered: set[str]
     refused_names: list[Json]
     seen_bytes: str
-    client: str
-    backend: str
+    client: Dialect
+    backend: Dialect
 
     def findings(self) -> Iterator[Finding]:
         yield from self._calls()
@@ -153,9 +152,9 @@ class _Trip:
             yield _finding(
                 "altered", "call.arguments", f"{path}.arguments", message, call.arguments, back.arguments
             )
-        if call.id and self.backend != OLLAMA and back.id != call.id:
+        if call.id and self.backend.place("call.id") and back.id != call.id:
             outcome: Outcome = (
-                "no-equivalent" if self.client == OLLAMA else "altered" if back.id else "dropped"
+                "no-equivalent" if not self.client.place("call.id") else "altered" if back.id else "dropped"
             )
             yield _finding(
                 outcome, "call.id", f"{path}.id", "the call id did not return as issued", call.id, back.id
@@ -184,9 +183,9 @@ class _Trip:
         back = next((other for other in self.returned if _signature(other) == signature), None)
         if back is None:
             # Only its vendor can read a signature, so withholding it from another's client is no loss.
-            was_given = self.client == self.backend or signature in self.seen_bytes
+            was_given = self.client is self.backend or signature in self.seen_bytes
             was_given = was_given or signature in map(_signature, self.seen)
-            is_lost = was_given and self.client not in _WITHOUT_SIGNATURES
+            is_lost = was_given and self.client.place("reasoning.signature")
             outcome: Outcome = "dropped" if is_lost else "no-equivalent"
             if isinstance(event, Reasoning) and not self._has_returned(event):
                 yield _finding(outcome, "reasoning", path, "the signed reasoning did not return", signature)
@@ -194,8 +193,7 @@ class _Trip:
                 yield _finding(
                     outcome, "signature", f"{path}.signature", "the signature did not return", signature
                 )
-        elif self.backend == ANTHROPIC and isinstance(event, Reasoning):
-            # This vendor checks the signature against the text.
+        elif self.backend.traits.signs_reasoning_text and isinstance(event, Reasoning):
             text = back.text if isinstance(back, Reasoning) else None
             if text != event.text:
                 message = "the signature returned with another text than it signs"
@@ -207,7 +205,8 @@ class _Trip:
 
     def _unsigned_reasoning(self, path: str, event: Reasoning) -> Iterator[Finding]:
         if not self._has_returned(event):
-            outcome: Outcome = "no-equivalent" if CHAT in (self.client, self.backend) else "dropped"
+            has_place = self.client.place("reasoning") and self.backend.place("reasoning")
+            outcome: Outcome = "dropped" if has_place else "no-equivalent"
             yield _finding(
                 outcome, "reasoning", path, "the reasoning did not return to the backend", event.text
             )

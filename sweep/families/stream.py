@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from sweep.dialects.names import GEMINI
+from sweep.dialects import DIALECTS
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import obstacle
 from sweep.families.reading import Assessment, reply_of, storable
@@ -23,7 +23,7 @@ async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
 
 
 def _unstreamed(body: bytes, dialect: str) -> bytes:
-    if dialect == GEMINI:
+    if DIALECTS[dialect].endpoint.actions:
         return body
     request = json.loads(body) | {"stream": False}
     request.pop("stream_options", None)

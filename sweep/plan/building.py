@@ -6,14 +6,13 @@ from functools import partial
 from sweep.conversation import Json
 from sweep.dialects import DIALECTS
 from sweep.dialects.writing import Inexpressible, compact
-from sweep.plan.composing import has_call_ids, reply_draft, request_draft, request_of, script_of
+from sweep.plan.composing import has_call_ids, reply_draft, request_draft, request_of, script_of, signature
 from sweep.plan.drafts import Draft
 from sweep.plan.featureset import FeatureSet
 from sweep.plan.loading import FamilyTraits
 from sweep.plan.placing import refusing_models
 from sweep.plan.probe import Probe, Script
 from sweep.plan.schema import Feature
-from sweep.plan.signatures import signature
 from sweep.plan.space import Row
 from sweep.plan.wire_edits import edited
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sweep.conversation import Reply, Request
-from sweep.dialects import DIALECTS
+from sweep.dialects import DEFAULT_DIALECT, DIALECTS
 from sweep.dialects.writing import StreamStyle
 from sweep.plan.drafts import Draft, Sign
 from sweep.plan.probe import TOKEN, Script
@@ -57,3 +57,9 @@ def script_of(draft: Draft, features: Sequence[Feature], *, call_ids: bool) -> S
         status=next((part.status for part in reversed(parts) if part.status), 200),
         headers={name: value for part in parts for name, value in part.headers.items()},
     )
+
+
+def signature(words: str, backend: str, client: str) -> str:
+    """The words, as the backend's vendor would wrap them or, if it signs nothing, the client's."""
+    signers = (DIALECTS.get(backend), DIALECTS.get(client), DEFAULT_DIALECT)
+    return next(each.sign for each in signers if each and each.sign)(words)

@@ -5,10 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from sweep.conversation import Event, Failure, Json, Reply, Setting, Text, ToolCall
-from sweep.dialects.http import stream_content_type
-from sweep.dialects.names import CHAT
-from sweep.dialects.readers import reader_for
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.plan.probe import KEY_QUOTE, Script
 
 PAUSE_SECONDS = 0.021
@@ -29,7 +26,7 @@ _JSON = {"content-type": "application/json"}
 class Question:
     """A call to the mock. `key` is the one that the gateway presented.
 
-    `as_array` is a Gemini stream that was not asked for as events.
+    `as_array` is a stream that was not asked for as events, in a dialect where it must be.
     """
 
     dialect: str
@@ -83,21 +80,24 @@ def play(script: Script, question: Question) -> Answer:
 
 
 def _error(question: Question, status: int, message: str, headers: dict[str, str] | None = None) -> Answer:
-    return json_answer(status, writer_for(question.dialect).error(status, message), headers)
+    return json_answer(status, DIALECTS[question.dialect].writer.error(status, message), headers)
 
 
 def _good(script: Script, reply: Reply, question: Question) -> Answer:
-    writer = writer_for(question.dialect)
+    writer = DIALECTS[question.dialect].writer
     if not question.stream:
         return json_answer(200, writer.reply(reply, question.model))
     # A gateway may send some probes of a Chat route to another dialect, where usage has one place only.
-    style = script.style if question.dialect == CHAT else replace(script.style, trailing_usage=False)
+    can_trail = DIALECTS[question.dialect].traits.usage_after_finish
+    style = script.style if can_trail else replace(script.style, trailing_usage=False)
     writes = writer.stream(reply, question.model, style)
     if not script.style.paced:
         writes = _joined_between_characters(writes)
     if question.as_array:
         return Answer(200, _as_json_array(writes, closed=bool(reply.stop or reply.error)), stream=True)
-    return Answer(200, writes, {"content-type": stream_content_type(question.dialect)}, stream=True)
+    return Answer(
+        200, writes, {"content-type": DIALECTS[question.dialect].endpoint.framing.value}, stream=True
+    )
 
 
 def _joined_between_characters(writes: list[bytes]) -> list[bytes]:
@@ -136,12 +136,12 @@ def _broken(script: Script, question: Question) -> Answer:
 def _contract_breach(question: Question) -> str:
     if not isinstance(question.body, dict):
         return "The request body is not a JSON object."
-    violations = reader_for(question.dialect).request(question.body).violations
+    violations = DIALECTS[question.dialect].reader.request(question.body).violations
     return violations[0].message if violations else ""
 
 
 def _with_forwarded_names(reply: Reply, question: Question) -> Reply:
-    tools = iter(reader_for(question.dialect).request(question.body).tools)
+    tools = iter(DIALECTS[question.dialect].reader.request(question.body).tools)
 
     def renamed(event: Event) -> Event:
         tool = next(tools, None) if isinstance(event, ToolCall) else None

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
+from sweep.dialects.keys import presented_keys
 from sweep.plan.probe import TOKEN
 from sweep.resources import cache_folder, gateways_folder
-from sweep.rig.keys import presented_keys
 from sweep.store.records import Exchange
 
 SHORTEST_SECRET = 8

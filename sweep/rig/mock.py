@@ -17,13 +17,12 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from sweep.dialects.http import dialect_of_path, wants_stream
-from sweep.dialects.names import GEMINI, NEUTRAL
+from sweep.dialects import DIALECTS, WIRE_DIALECTS, dialect_of_path
+from sweep.dialects.keys import presented_keys
+from sweep.dialects.side_routes import side_answer
 from sweep.dialects.writing import Inexpressible
 from sweep.plan.probe import TOKEN, Script
 from sweep.rig.answers import PAUSE_SECONDS, UNSCRIPTED, Answer, Question, is_repeatable, json_answer, play
-from sweep.rig.keys import presented_keys
-from sweep.rig.listings import side_answer
 from sweep.rig.wire import BODY_LIMIT, Oversize, encodable, plain_headers, read_body
 from sweep.store.bodies import json_of, message_of
 from sweep.store.records import Breakdown, Call, Exchange, Message
@@ -34,7 +33,6 @@ NO_SUCH_ROUTE = "The mock has no such route"
 _ANSWERS_KEPT = 512
 _TOKEN = TOKEN.encode()
 _TOKENS = re.compile(rb"ref(\d{10})", re.IGNORECASE)
-_MODEL_IN_PATH = re.compile(r"/models/([^/:?%]+)")
 _QUIET = logging.Logger("mock", logging.CRITICAL)
 
 
@@ -118,7 +116,7 @@ class Mock:
             return web.Response(status=400)
         path, headers = encodable(request.raw_path), plain_headers(request.headers)
         dialect = dialect_of_path(path)
-        if request.method == "POST" and dialect not in (None, NEUTRAL):
+        if request.method == "POST" and dialect in WIRE_DIALECTS:
             call = Call(
                 path=path,
                 dialect=dialect or "",
@@ -178,17 +176,17 @@ class Mock:
         return answer
 
     def _question(self, call: Call) -> Question:
+        endpoint = DIALECTS[call.dialect].endpoint
         body = json_of(call.request)
         named = body.get("model") if isinstance(body, dict) else None
         if not isinstance(named, str):
-            in_path = _MODEL_IN_PATH.search(call.path)
-            named = in_path[1] if in_path else "model"
-        stream = wants_stream(call.dialect, call.path, body)
+            named = endpoint.model_in(call.path) or "model"
+        stream = endpoint.wants_stream(call.path, body)
         return Question(
             dialect=call.dialect,
             body=body,
             stream=stream,
-            as_array=stream and call.dialect == GEMINI and "alt=sse" not in call.path,
+            as_array=stream and endpoint.framing_query not in call.path,
             model=encodable(named),
             key=next(iter(presented_keys(call.path, call.request.headers)), ""),
             redirect_to=None if call.redirected else self.second_origin + _without_key(call.path),

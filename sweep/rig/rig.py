@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from sweep.dialects.http import request_path, required_headers
+from sweep.dialects import DIALECTS
 from sweep.drivers.interface import Ingress, Instance, Route
 from sweep.plan.probe import MODEL, TOKEN, Script
 from sweep.rig.client import ANSWER_LIMIT, Client
@@ -15,8 +15,6 @@ from sweep.rig.masking import Masker
 from sweep.rig.mock import NO_SUCH_ROUTE, Mock
 from sweep.store.bodies import message_of
 from sweep.store.records import Breakdown, Call, Exchange, Message
-
-_MODEL_LISTINGS = {"gemini": "/v1beta/models", "ollama": "/api/tags"}
 
 
 class Rig:
@@ -58,9 +56,10 @@ class Caller:
         ingress = self.rig.ingress(self.instance, self.route)
         token = f"ref{self.number}"
         body = body.replace(MODEL.encode(), json.dumps(ingress.model)[1:-1].encode())
-        all_headers = {**required_headers(self.route.client), **(headers or {}), **ingress.headers}
+        endpoint = DIALECTS[self.route.client].endpoint
+        all_headers = {**endpoint.headers(), **(headers or {}), **ingress.headers}
         call = Call(
-            path=request_path((stream and ingress.stream_path) or ingress.path, ingress.model, stream),
+            path=endpoint.fill_path((stream and ingress.stream_path) or ingress.path, ingress.model, stream),
             dialect=self.route.client,
             request=message_of(_lowered(all_headers), body.replace(TOKEN.encode(), token.encode())),
             response=Message(),
@@ -87,7 +86,7 @@ class Caller:
         return [await self._visit(url) for url in sorted(urls) if url]
 
     async def visit_models(self) -> list[Exchange]:
-        path = _MODEL_LISTINGS.get(self.route.client, "/v1/models")
+        path = DIALECTS[self.route.client].endpoint.models_path
         return [await self._visit(self.instance.origin + path)]
 
     async def _visit(self, url: str) -> Exchange:

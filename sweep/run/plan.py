@@ -12,8 +12,8 @@ from sweep.drivers.interface import Gateway, Route
 from sweep.errors import InputError
 from sweep.families import FAMILIES, load_catalog
 from sweep.families.family import Family, Traffic
+from sweep.plan.composing import signature
 from sweep.plan.probe import MODEL, Probe
-from sweep.plan.signatures import signature
 from sweep.run.settings import Settings
 from sweep.store.records import NOTHING_INVENTED
 from sweep.traffic.backend import Backend

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from sweep.accumulators.pool import Accumulators
 from sweep.conversation import Reasoning, Reply, Setting
-from sweep.dialects.names import ANTHROPIC, CHAT, RESPONSES
-from sweep.dialects.writers import writer_for
+from sweep.dialects import DIALECTS
 from sweep.dialects.writing import Inexpressible, StreamStyle
 from sweep.families.reading import succeeded
 from sweep.plan.probe import Probe
@@ -19,14 +18,14 @@ class SdkCheck:
 
     @staticmethod
     def applies(client: Call) -> bool:
-        return client.dialect in (ANTHROPIC, CHAT, RESPONSES) and succeeded(client)
+        return bool(DIALECTS[client.dialect].sdks) and succeeded(client)
 
     def notes(self, probe: Probe, client: Call) -> list[SdkNote]:
         """Blocks. Without a faithful stream to compare with, nothing counts."""
         script = probe.script.reply
         for reply in (script, _sayable_anywhere(script)):
             try:
-                faithful = b"".join(writer_for(client.dialect).stream(reply, "model", StreamStyle()))
+                faithful = b"".join(DIALECTS[client.dialect].writer.stream(reply, "model", StreamStyle()))
             except Inexpressible:
                 continue
             return self._accumulators.notes(client.dialect, bytes_of(client.response), faithful)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from sweep.conversation import Json
+from sweep.dialects import FEATURE_HEADERS
 from sweep.dialects.reading import decode_base64
 from sweep.scrub import MASK
 from sweep.store.records import Message
@@ -52,17 +53,7 @@ _DATA_KEYS = frozenset(("output", "result", "content", "error"))
 _ENCODED = _names("data file_data images")
 _ADDRESSES = _names("url image_url file_url file_uri")
 _STREAMED = _ARGUMENTS | _names("text content delta")
-_PLAIN_HEADERS = frozenset(
-    (
-        "content-type",
-        "accept",
-        "user-agent",
-        "retry-after",
-        "anthropic-version",
-        "anthropic-beta",
-        "openai-beta",
-    )
-)
+_PLAIN_HEADERS = FEATURE_HEADERS | {"content-type", "accept", "user-agent", "retry-after"}
 
 _WORD = re.compile(r"[\w.:/#$@+-]{1,128}", re.ASCII)
 _IDENTIFIER = re.compile(r"[A-Za-z_-][\w-]{0,63}", re.ASCII)

@@ -79,7 +79,7 @@ def test_the_list_loads_no_reader_and_no_writer():
 
 def test_only_a_dialects_package_knows_its_name():
     quoted = re.compile("|".join(f'"{name}"' for name in DIALECTS))
-    packages = ("oracle", "plan", "traffic")
+    packages = ("oracle", "plan", "traffic", "rig", "families", "verdict", "run", "report", "cli")
     files = [path for package in packages for path in (PACKAGE / package).rglob("*.py")]
     assert files
     assert [path.name for path in files if quoted.search(path.read_text())] == []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sweep.dialects.names import WIRE_DIALECTS
+from sweep.dialects import WIRE_DIALECTS
 from sweep.families import FAMILIES, FEATURE_FAMILIES
 from sweep.store.folder import read_evidence
 from sweep.store.records import Terms

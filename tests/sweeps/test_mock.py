@@ -12,9 +12,7 @@ from ollama import ListResponse
 from openai.types import Model
 
 from sweep.conversation import Reply, Setting, Text
-from sweep.dialects.http import USUAL_PATHS, request_path
-from sweep.dialects.names import WIRE_DIALECTS
-from sweep.dialects.readers import reader_for
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
 from sweep.plan.probe import Script
 from sweep.rig.mock import Mock
 
@@ -41,12 +39,12 @@ def with_mock(scenario):
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 def test_it_answers_in_the_dialect_that_it_is_called_in(dialect, stream):
     async def scenario(mock, session):
-        path = request_path(USUAL_PATHS[dialect], "a-model", stream)
+        path = DIALECTS[dialect].endpoint.fill_path(DIALECTS[dialect].endpoint.path, "a-model", stream)
         with mock.expecting(1234567890, script("Fair winds."), alone=False):
             async with session.post(path, json={"stream": stream, "text": "ref1234567890"}) as response:
                 return await response.read()
 
-    raw, reader = with_mock(scenario), reader_for(dialect)
+    raw, reader = with_mock(scenario), DIALECTS[dialect].reader
     reply = reader.stream(raw) if stream else reader.reply(json.loads(raw))
     assert ([event.text for event in reply.events], reply.violations) == (["Fair winds."], [])
 

@@ -1,5 +1,0 @@
-"""Older names, until their callers ask the records."""
-
-from sweep.dialects.writing import compact
-
-__all__ = ["compact"]

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -84,10 +84,6 @@ class BaseInstance(ABC):
     @property
     def upstream_origins(self) -> Mapping[str, str]:
         return self.renderer.site.upstreams
-
-    @property
-    def mock_origins(self) -> Sequence[str]:
-        return list(self.upstream_origins.values())
 
     @property
     def origin(self) -> str:
@@ -174,10 +170,7 @@ class BaseDeployment(ABC):
     def launch(self, upstreams: Upstreams) -> BaseInstance:
         """Begin a start, without waiting for the gateway."""
 
-    def start(self, upstreams: Upstreams | Sequence[int]) -> BaseInstance:
-        if not isinstance(upstreams, Mapping):
-            named = zip((BACKEND, REDIRECT), upstreams, strict=False)
-            upstreams = {name: Upstream(self.mock_address().host, port) for name, port in named}
+    def start(self, upstreams: Upstreams) -> BaseInstance:
         if missing := [name for name in (BACKEND, *self.gateway.upstreams) if name not in upstreams]:
             raise StartFailure("start", f"it calls the upstream {missing[0]!r}, which this run does not have")
         with stage("start"):

@@ -1,6 +1,5 @@
 """`--driver auto` for a package: Docker where it works, and a process where it does not."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from sweep.drivers.interface import Deployment, Installed, Instance, StartFailure, Upstream, Upstreams
@@ -33,7 +32,7 @@ class FallbackDeployment:
     def mock_address(self, name: str = BACKEND) -> Upstream:
         return self._chosen.mock_address(name)
 
-    def start(self, upstreams: Upstreams | Sequence[int]) -> Instance:
+    def start(self, upstreams: Upstreams) -> Instance:
         return self._chosen.start(upstreams)
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """The one way in which the scheduler reaches a gateway, whatever runs it. All calls may block."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -106,9 +106,6 @@ class Instance(Protocol):
         """
 
     @property
-    def mock_origins(self) -> Sequence[str]: ...
-
-    @property
     def health_url(self) -> str | None: ...
 
     def ingress(self, route: Route) -> Ingress: ...
@@ -142,7 +139,7 @@ class Deployment(Protocol):
     def mock_address(self, name: str = BACKEND) -> Upstream:
         """The only address at which the mock need listen as that upstream; port 0 means any."""
 
-    def start(self, upstreams: Upstreams | Sequence[int]) -> Instance:
+    def start(self, upstreams: Upstreams) -> Instance:
         """May be called again after a stop or a death. Raises `StartFailure` or `DriverLost`."""
 
     def close(self) -> None:

@@ -6,7 +6,6 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -175,5 +174,5 @@ class ProcessDeployment(BaseDeployment):
         return ProcessInstance(self.config, self._launcher, upstreams, self.cancelled)
 
     @retry(retry=retry_if_exception_type(PortTaken), stop=stop_after_attempt(3), reraise=True)
-    def start(self, upstreams: Upstreams | Sequence[int]) -> BaseInstance:
+    def start(self, upstreams: Upstreams) -> BaseInstance:
         return super().start(upstreams)

@@ -21,6 +21,8 @@ from sweep.dialects import DIALECTS, WIRE_DIALECTS, dialect_of_path
 from sweep.dialects.keys import presented_keys
 from sweep.dialects.side_routes import side_answer
 from sweep.dialects.writing import Inexpressible
+from sweep.drivers.interface import StartFailure, Upstream, Upstreams
+from sweep.manifests.schema import REDIRECT
 from sweep.plan.probe import TOKEN, Script
 from sweep.rig.answers import PAUSE_SECONDS, UNSCRIPTED, Answer, Question, is_repeatable, json_answer, play
 from sweep.rig.wire import BODY_LIMIT, Oversize, encodable, plain_headers, read_body
@@ -54,14 +56,14 @@ class Capture:
 
 
 class Mock:
-    """Listens on two ports: the backend, and a second origin to redirect to."""
+    """Listens as each upstream, on a port of its own. A redirect leads to `redirect_origin`."""
 
     slowest_answer = 0.0
     """Seconds that the backend may take, which must not look like a gateway that hangs."""
 
     def __init__(self, models: Sequence[str]) -> None:
-        self.ports: list[int] = []
-        self.second_origin = ""
+        self.upstreams: dict[str, Upstream] = {}
+        self.redirect_origin = ""
         self.stray_count = 0
         self.unknown_route = ""
         self._models = list(models)
@@ -69,21 +71,26 @@ class Mock:
         self._runners: list[web.ServerRunner] = []
         self._answers: dict[tuple[int, str, bool, bool, str], tuple[Script, Answer]] = {}
 
-    async def listen(self, host: str, port: int) -> None:
-        for redirected, wanted in ((False, port), (True, 0)):
-            listener = socket.create_server((host, wanted), backlog=256)
-            server = web.Server(partial(self._serve, redirected), access_log=None, logger=_QUIET)
+    async def listen(self, addresses: Upstreams) -> None:
+        """Port 0 means any; `upstreams` then has the real ones."""
+        for name, address in addresses.items():
+            try:
+                listener = socket.create_server(address, backlog=256)
+            except OSError as error:
+                reason = f"the mock cannot listen on {address.host}:{address.port}: {error.strerror}"
+                raise StartFailure("start", reason) from None
+            server = web.Server(partial(self._serve, name), access_log=None, logger=_QUIET)
             runner = web.ServerRunner(server, shutdown_timeout=0.05)
             await runner.setup()
             self._runners.append(runner)
             await web.SockSite(runner, listener).start()
-            self.ports.append(listener.getsockname()[1])
+            self.upstreams[name] = Upstream(address.host, listener.getsockname()[1])
 
     async def close(self) -> None:
         for runner in self._runners:
             await runner.cleanup()
         self._runners.clear()
-        self.ports.clear()
+        self.upstreams.clear()
 
     @asynccontextmanager
     async def playing(self, script: Script, earlier: Iterable[Exchange]) -> AsyncIterator[None]:
@@ -102,7 +109,7 @@ class Mock:
         finally:
             del self._open[number]
 
-    async def _serve(self, redirected: bool, request: web.BaseRequest) -> web.StreamResponse:
+    async def _serve(self, upstream: str, request: web.BaseRequest) -> web.StreamResponse:
         body = bytearray()
         try:
             if request.headers.get("expect", "").lower() == "100-continue":
@@ -122,7 +129,8 @@ class Mock:
                 dialect=dialect or "",
                 request=message_of(headers, bytes(body)),
                 response=Message(),
-                redirected=redirected,
+                upstream=upstream,
+                redirected=upstream == REDIRECT,
             )
             owner = self._file(call, body)
             answer = await self.answer(call, owner.script if owner else UNSCRIPTED)
@@ -189,7 +197,7 @@ class Mock:
             as_array=stream and endpoint.framing_query not in call.path,
             model=encodable(named),
             key=next(iter(presented_keys(call.path, call.request.headers)), ""),
-            redirect_to=None if call.redirected else self.second_origin + _without_key(call.path),
+            redirect_to=None if call.redirected else self.redirect_origin + _without_key(call.path),
         )
 
 

@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 from sweep.drivers.interface import Deployment, Instance, Route, StartFailure
 from sweep.families.obstacles import TOO_MANY_REQUESTS, obstacle, status_line
+from sweep.manifests.schema import BACKEND, REDIRECT
 from sweep.plan.probe import Probe
 from sweep.rig.rig import Caller, Rig
 from sweep.run.turns import Turns
@@ -179,23 +180,21 @@ class Supervisor:
             self._restart_reason = ""
         self._announce("starting")
         mock = self._rig.mock
-        if not mock.ports:
-            host, port = await asyncio.to_thread(self._deployment.mock_address)
+        if not mock.upstreams:
+            names = (BACKEND, *self._deployment.gateway.upstreams, REDIRECT)
             try:
-                await mock.listen(host, port)
-            except OSError as error:
-                self._given_up = StartFailure(
-                    "start", f"the mock cannot listen on {host}:{port}: {error.strerror}"
-                )
+                await mock.listen({name: self._deployment.mock_address(name) for name in names})
+            except StartFailure as failure:
+                self._given_up = failure
                 return
         try:
-            self._instance = await asyncio.to_thread(self._deployment.start, mock.ports)
+            self._instance = await asyncio.to_thread(self._deployment.start, mock.upstreams)
         except StartFailure as failure:
             if self._barren_starts >= BARREN_STARTS:
                 self._given_up = failure
             self._last_log = failure.log
             return
-        mock.second_origin, self._is_fresh = self._instance.mock_origins[-1], True
+        mock.redirect_origin, self._is_fresh = self._instance.upstream_origins[REDIRECT], True
         if self.can_restart:
             self._turns.forget_wait()
         self._announce("probing")

@@ -85,7 +85,7 @@ def _provenance(settings: Settings, plan: RunPlan) -> Provenance:
 
 
 def _terms(deployments: Sequence[Deployment], settings: Settings, provenance: Provenance) -> dict[str, str]:
-    return {f"the gateway {each.gateway.label}": each.identity for each in deployments} | {
+    return {f"the gateway {each.gateway.label}": each.fingerprint for each in deployments} | {
         "the probes": provenance.probes,
         "the rules": provenance.rules,
         "--strength": str(settings.strength),

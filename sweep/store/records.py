@@ -67,7 +67,7 @@ class Call(Record):
     """One HTTP request and its answer. `status` is 0 where none came.
 
     Where none came or it broke off, `breakdown` says why, and `failure` says it in words.
-    `redirected` marks the mock's second origin.
+    `upstream` names the one that a gateway called, and `redirected` says that a redirect led there.
     """
 
     path: str
@@ -79,6 +79,7 @@ class Call(Record):
     stream: bool = False
     failure: str = ""
     breakdown: Breakdown | None = None
+    upstream: str = ""
     redirected: bool = False
 
     def break_down(self, breakdown: Breakdown, words: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +12,10 @@ import pytest
 from sweep.cli import bisect
 from sweep.compare.baseline import store_place
 from sweep.drivers.selection import select
-from sweep.store.folder import load_run
+from sweep.store.folder import load_run, read_evidence
 from sweep.store.journal import read_plan
 from tests.report.runs import cell, run_of
-from tests.sweeps.harness import arguments, invoke, relay_command, sweep, unclean
+from tests.sweeps.harness import arguments, invoke, relay_command, spawn, sweep, unclean
 
 ACTION = Path(__file__).parents[2] / "tools" / "ci.py"
 ONLY_STRICT = ["--feature", "tools.strict"]
@@ -118,3 +119,32 @@ def test_a_gate_does_not_resume_a_finished_run_of_a_program_that_may_have_change
     for faults, status in (("", 0), ("drops_strict", 1)):
         (tmp_path / "faults.txt").write_text(faults)
         assert invoke(*arguments(tmp_path / "run", flags=flags)).exit_code == status
+
+
+def test_resume_refuses_a_program_whose_code_has_changed(tmp_path):
+    (tmp_path / "start.sh").write_text(f'exec {shlex.join(shlex.split(relay_command())[:3])} "$@"')
+    (tmp_path / "module.py").write_text("")
+    flags = [*ONLY_STRICT, "--resume", "--command", f"sh {tmp_path}/start.sh {{port}} {{upstream}} key"]
+    words = arguments(tmp_path / "run", flags=flags)
+    assert [invoke(*words).exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "module.py").write_text("changed = True")
+    result = invoke(*words)
+    assert result.exit_code == 2
+    assert "the gateway command@local" in result.stderr
+
+
+def test_an_interrupted_run_leaves_its_baseline_whole(tmp_path):
+    sweep(tmp_path, flags=ONLY_STRICT)
+    before = stored(tmp_path)
+    with spawn(arguments(tmp_path, flags=["--baseline", tmp_path, "--command", "sleep 60"])) as process:
+        next(line for line in process.stderr if "starting" in line)
+        process.send_signal(signal.SIGINT)
+        assert f"The baseline in {tmp_path} was left as it was" in process.communicate()[1]
+    assert (process.returncode, stored(tmp_path)) == (130, before)
+
+
+def test_each_call_names_the_upstream_that_it_went_to(tmp_path):
+    command = relay_command().replace("{upstream}", "{upstream.spare}")
+    sweep(tmp_path, flags=[*ONLY_STRICT, "--command", command])
+    calls = [call for each in read_evidence(tmp_path) for call in each.exchanges[0].backend]
+    assert {call.upstream for call in calls} == {"spare"}

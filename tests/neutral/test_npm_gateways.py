@@ -48,9 +48,9 @@ async def running(name):
     with closing(select(gateways=[name], driver="process")[0]) as deployment:
         deployment.install()
         rig = Rig(Mock([]), 30, Masker())
-        await rig.mock.listen(*deployment.mock_address())
+        await rig.mock.listen({"backend": deployment.mock_address()})
         try:
-            instance = await asyncio.to_thread(deployment.start, rig.mock.ports)
+            instance = await asyncio.to_thread(deployment.start, rig.mock.upstreams)
             yield Running(rig, instance, deployment.gateway.routes)
         finally:
             await rig.close()
@@ -93,7 +93,7 @@ def test_the_shim_passes_on_warnings_and_errors_and_hides_nothing(name):
             beyond = await gateway.ask("neutral:anthropic", user_id="u1")
             assert (beyond.client.status, beyond.backend) == (501, [])
 
-            link = f"{gateway.instance.mock_origins[0]}/a.pdf"
+            link = f"{gateway.instance.upstream_origins['backend']}/a.pdf"
             pdf = Media(author="user", kind="document", media_type="application/pdf", url=link)
             linked = await gateway.ask("neutral:openai-chat", events=[pdf])
             assert "download" in linked.client.response.body and linked.client.status == 501

@@ -13,6 +13,7 @@ from openai.types import Model
 
 from sweep.conversation import Reply, Setting, Text
 from sweep.dialects import DIALECTS, WIRE_DIALECTS
+from sweep.drivers.interface import Upstream
 from sweep.plan.probe import Script
 from sweep.rig.mock import Mock
 
@@ -25,9 +26,9 @@ def script(text):
 def with_mock(scenario):
     async def run():
         mock = Mock(["a-model"])
-        await mock.listen("127.0.0.1", 0)
+        await mock.listen(dict.fromkeys(("backend", "spare", "redirect"), Upstream("127.0.0.1", 0)))
         try:
-            async with aiohttp.ClientSession(f"http://127.0.0.1:{mock.ports[0]}") as session:
+            async with aiohttp.ClientSession(f"http://127.0.0.1:{mock.upstreams['backend'].port}") as session:
                 return await scenario(mock, session)
         finally:
             await mock.close()
@@ -93,6 +94,7 @@ def test_it_lists_models_as_each_vendor_does(path, headers, name_in):
 
 def test_it_listens_only_where_it_is_told_to():
     async def scenario(mock, session):
-        return {c.laddr.ip for c in psutil.Process().net_connections() if c.laddr.port in mock.ports}
+        ports = {upstream.port for upstream in mock.upstreams.values()}
+        return {c.laddr.ip for c in psutil.Process().net_connections() if c.laddr.port in ports}
 
     assert with_mock(scenario) == {"127.0.0.1"}

@@ -15,7 +15,7 @@ import aiohttp
 from aiohttp import web
 
 from sweep.dialects import dialect_of_path
-from sweep.drivers.interface import Deployment, Instance
+from sweep.drivers.interface import Deployment, Instance, Upstreams
 from sweep.drivers.selection import select
 from sweep.families import FAMILIES, load_catalog
 from sweep.families.reading import forwarded
@@ -39,9 +39,9 @@ DIALECTS = ("anthropic", "openai-chat", "openai-responses")
 class SwitchableMock(Mock):
     canned: dict[str, bytes] | None = None
 
-    async def _serve(self, redirected: bool, request: web.BaseRequest) -> web.StreamResponse:
+    async def _serve(self, upstream: str, request: web.BaseRequest) -> web.StreamResponse:
         if self.canned is None:
-            return await super()._serve(redirected, request)
+            return await super()._serve(upstream, request)
         await request.read()
         return web.Response(body=self.canned[dialect_of_path(request.path)], content_type="application/json")
 
@@ -51,9 +51,10 @@ class KeepingInstance:
 
     def __init__(self, deployment: Deployment) -> None:
         self.mock_address, self._start = deployment.mock_address, deployment.start
+        self.gateway = deployment.gateway
 
-    def start(self, mock_ports: list[int]) -> Instance:
-        self.instance = self._start(mock_ports)
+    def start(self, upstreams: Upstreams) -> Instance:
+        self.instance = self._start(upstreams)
         return self.instance
 
 

@@ -9,8 +9,9 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from sweep.compare.setbacks import steady_causes
 from sweep.datafiles import Table, load_toml, suggestion
+from sweep.families import FAMILIES
 from sweep.report.causes import cause_name
-from sweep.store.records import FAILURES, FAMILIES, MEASURED, TRAFFIC_FAMILIES, Cause, Cell, Outcome
+from sweep.store.records import FAILURES, MEASURED, Cause, Cell, Outcome
 
 FORMAT_VERSION = 2
 _CAUSES_SHOWN = 3
@@ -42,7 +43,7 @@ class AcceptedLoss(Table):
     @field_validator("family")
     @classmethod
     def _known_family(cls, name: str) -> str:
-        return _among(name, [*FAMILIES, *TRAFFIC_FAMILIES])
+        return _among(name, list(FAMILIES))
 
     @field_validator("outcome")
     @classmethod

@@ -8,7 +8,7 @@ import pandas as pd
 from sweep.report.escaping import Markdown, clipped, code, compose, joined
 from sweep.report.layout import first_few, markdown_table
 from sweep.report.scores import Scoreboard
-from sweep.store.records import FAILURES, FAMILIES, Cause, FindingRecord
+from sweep.store.records import FAILURES, TRAFFIC_FAMILIES, Cause, FindingRecord
 
 _MESSAGE_LENGTH, _VALUE_LENGTH = 110, 28
 _LOG_LINES, _LOG_LENGTH = 6, 600
@@ -66,7 +66,7 @@ def causes_frame(board: Scoreboard) -> pd.DataFrame:
         for key, score in board.scores.items()
         for cell in board.cells[key]
         for cause in cell.causes
-        if cell.family in FAMILIES and cause.outcome in FAILURES
+        if cell.family not in TRAFFIC_FAMILIES and cause.outcome in FAILURES
     ]
     names = ["column", "pair", "cell", "outcome", "rule", "subject", "message", "family", "combination"]
     return pd.DataFrame(rows, columns=names, dtype=object)

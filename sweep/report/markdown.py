@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sweep.report import causes, overview, pairs, roster, traffic
 from sweep.report.scores import Scoreboard
 from sweep.report.templating import render
-from sweep.store.records import FAMILIES, MEASURED, UNMEASURED
+from sweep.store.records import MEASURED, UNMEASURED
 
 OVERVIEW_IMAGE = "MATRIX.svg"
 SIZE_LIMIT = 300_000
@@ -35,7 +35,7 @@ def matrix_page(board: Scoreboard, local_builds: Mapping[str, str]) -> str:
     """The most detailed page that fits the size limit. The page says what it left out."""
     outcomes = Counter(cell.outcome for cell in board.run.cells)
     faults = causes.causes_frame(board)
-    swept = [p for p, scores in board.pairs.items() if any(s.counts(FAMILIES).planned for s in scores)]
+    swept = [p for p, scores in board.pairs.items() if any(s.has_features for s in scores)]
     common = {
         "provenance": board.run.provenance,
         "census": roster.census(board),

@@ -9,10 +9,9 @@ from sweep.report.context import needs_combination
 from sweep.report.escaping import Markdown, code
 from sweep.report.layout import DASH, bands, counted, fraction, markdown_table, share
 from sweep.report.scores import Pair, Score, Scoreboard, family_order, total_tally
-from sweep.store.records import FAILURES, FAMILIES, LOSSES, MEASURED, RATED_FAMILIES, UNMEASURED, Cell
+from sweep.store.records import FAILURES, LOSSES, MEASURED, RATED_FAMILIES, TRAFFIC_FAMILIES, UNMEASURED, Cell
 
 WIDEST_TABLE = 7
-UNRATED_FAMILIES = tuple(family for family in FAMILIES if family not in RATED_FAMILIES)
 _MARKS = {"preserved": "✓", "no-equivalent": "○", "unsupported": "n/a"}
 _SUMMARY_COLUMNS = {
     "dropped": ("dropped",),
@@ -38,7 +37,7 @@ class Section:
 
 
 def section(board: Scoreboard, pair: Pair, *, terse: bool) -> Section:
-    scores = [score for score in board.pairs[pair] if score.counts(FAMILIES).planned]
+    scores = [score for score in board.pairs[pair] if score.has_features]
     measured = [score for score in scores if score.measured]
     return Section(
         pair=pair,
@@ -83,7 +82,7 @@ def _family_count(score: Score, family: str) -> str:
 
 
 def _beyond_the_rate(board: Scoreboard, scores: list[Score]) -> Markdown:
-    families = [family for family in UNRATED_FAMILIES if any(family in score.families for score in scores)]
+    families = sorted({f for score in scores for f in score.families} - {*RATED_FAMILIES, *TRAFFIC_FAMILIES})
     rows = [
         {
             "gateway": score.label,
@@ -108,10 +107,10 @@ def _cell_text(cell: Cell, terse: bool) -> str:
 def _feature_table(board: Scoreboard, scores: Sequence[Score], terse: bool) -> FeatureTable:
     cells = pd.DataFrame(
         [
-            (family_order(cell.family)[0], cell.feature, score.route.key, _cell_text(cell, terse))
+            (family_order(cell.family), cell.feature, score.route.key, _cell_text(cell, terse))
             for score in scores
             for cell in board.cells[score.route.key]
-            if cell.family in FAMILIES
+            if cell.family not in TRAFFIC_FAMILIES
         ],
         columns=["family", "feature", "route", "text"],
     )
@@ -123,7 +122,7 @@ def _feature_table(board: Scoreboard, scores: Sequence[Score], terse: bool) -> F
     last_family = None
     for family, feature, *texts in grid[~harmless].reset_index().to_numpy(object).tolist():
         if family != last_family:
-            rows.append([Markdown(f"**{FAMILIES[family]}**"), *[""] * len(scores)])
+            rows.append([Markdown(f"**{family[1]}**"), *[""] * len(scores)])
             last_family = family
         rows.append([code(feature), *texts])
     frame = pd.DataFrame(rows, columns=["feature", *(score.label for score in scores)], dtype=object)

@@ -10,7 +10,6 @@ import pandas as pd
 from sweep.dialects import DIALECTS
 from sweep.store.records import (
     FAILURES,
-    FAMILIES,
     LOSSES,
     MEASURED,
     OUTCOMES,
@@ -25,7 +24,7 @@ from sweep.store.records import (
 
 _SHORT_NAMES = {name: dialect.title for name, dialect in DIALECTS.items()}
 _DIALECT_RANKS = {dialect: rank for rank, dialect in enumerate(_SHORT_NAMES)}
-_FAMILY_RANKS = {family: rank for rank, family in enumerate((*FAMILIES, *TRAFFIC_FAMILIES))}
+_FAMILY_RANKS = {family: rank for rank, family in enumerate((*RATED_FAMILIES, "", *TRAFFIC_FAMILIES))}
 
 
 def short_name(dialect: str) -> str:
@@ -37,7 +36,7 @@ def dialect_order(dialect: str) -> tuple[int, str]:
 
 
 def family_order(family: str) -> tuple[int, str]:
-    return _FAMILY_RANKS.get(family, len(_FAMILY_RANKS)), family
+    return _FAMILY_RANKS.get(family, _FAMILY_RANKS[""]), family
 
 
 class Pair(NamedTuple):
@@ -116,6 +115,10 @@ class Score:
     @property
     def rated(self) -> Counts:
         return self.counts(RATED_FAMILIES)
+
+    @property
+    def has_features(self) -> bool:
+        return any(family not in TRAFFIC_FAMILIES for family in self.families)
 
     @property
     def measured(self) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 FORMAT_VERSION = 2
 
 RATED_FAMILIES = ("request", "reply", "stream", "round-trip")
-FAMILIES = (*RATED_FAMILIES, "fault", "malformed", "credential")
+"""The preservation rate is over these. A report shows any other family of features beside it."""
 TRAFFIC_FAMILIES = ("profile", "recorded", "live")
 """Whole requests of agents, and answers of a real backend. They stand apart from every rate."""
 NOTHING_INVENTED = "nothing-invented"

@@ -134,9 +134,11 @@ class FeatureRows:
         return {name: [self._charge(unit, each, name) for each in against[name]] for name in features}
 
     def carriers(self, unit: Unit[Row], feature: str) -> list[Attempt]:
+        """A larger row speaks only where the feature's own never came through: it may excuse a loss."""
         own_row = self._own_row(feature)
-        for rows in ([own_row], (row for row in unit.sent if own_row < row)):
-            for attempt in (attempt for row in by_size(rows) for attempt in unit.of(row)):
+        came_through = any(not attempt.is_blocked for attempt in unit.of(own_row) if attempt.evidence)
+        for row in [own_row] if came_through else by_size(row for row in unit.sent if own_row < row):
+            for attempt in unit.of(row):
                 is_hidden = any(attempt.hides(key, feature) for key in attempt.findings)
                 if attempt.evidence and not attempt.is_blocked and not is_hidden:
                     return [attempt]

@@ -3,8 +3,7 @@ from fnmatch import filter as matching
 import pytest
 
 from sweep.drivers.selection import select
-from sweep.families import load_catalog
-from sweep.store.records import FAMILIES
+from sweep.families import FEATURE_FAMILIES, load_catalog
 
 
 @pytest.mark.parametrize("name", ["ai-sdk-5", "ai-sdk-7"])
@@ -14,7 +13,7 @@ def test_every_unsupported_pattern_names_a_feature(name):
     features = {
         f"{family}:{feature}"
         for route in routes
-        for family in FAMILIES
+        for family in FEATURE_FAMILIES
         for feature in load_catalog().space(family, route.client, route.backend).features
     }
     patterns = {pattern for route in routes for pattern in route.unsupported}

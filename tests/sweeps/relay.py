@@ -1,4 +1,4 @@
-"""A stand-in gateway: a faithful one, with the faults of `faults.py` that it is told to have.
+"""A stand-in gateway: a faithful one, with the faults of `faults/` that it is told to have.
 
 python relay.py PORT UPSTREAM UPSTREAM_KEY [backend=DIALECT] [FAULT ...]
 

@@ -105,7 +105,6 @@ def test_a_refusal_is_a_failure_only_where_the_backend_has_a_place(tmp_path, rou
     assert "refused by the stand-in" in cell.causes[0].finding.message
 
 
-@pytest.mark.xfail(reason="tools left out to honour `tool_choice: none` count as having come through")
 def test_tools_that_never_reach_the_backend_are_not_cleared(tmp_path):
     run = sweep(tmp_path, "drops_tools", route=TO_OLLAMA, flags=["--runs", 1])
     assert unclean(run).get("tools.multiple") == "dropped"

@@ -1,4 +1,4 @@
-"""Ways for the stand-in to misbehave. Each takes the call, and the step that would forward it faithfully."""
+"""Lost and changed fields, refusals, deaths, hidden errors and leaked keys."""
 
 import copy
 import itertools

@@ -141,7 +141,7 @@ def test_fixed_ports_are_used_by_one_start_at_a_time(tmp_path, monkeypatch):
     with ThreadPoolExecutor() as pool:
         try:
             assert first.start(NO_BACKEND).origin.endswith(f":{port}")
-            waiting = pool.submit(second.start, [9])
+            waiting = pool.submit(second.start, NO_BACKEND)
             assert not eventually(waiting.done, 0.5)
             first.close()
             assert ask(waiting.result(), "/about")["env"]["MODE"] == "strict"
@@ -154,7 +154,7 @@ def test_close_cuts_a_start_short(tmp_path):
     pid_file = tmp_path / "pid"
     [deployment] = select(command=f"sh -c 'echo $$ > {pid_file}; exec sleep 600'", routes=ROUTES)
     with ThreadPoolExecutor() as pool:
-        start = pool.submit(deployment.start, [9])
+        start = pool.submit(deployment.start, NO_BACKEND)
         assert eventually(lambda: pid_file.exists() and pid_file.read_text())
         deployment.close()
         with pytest.raises(DriverLost):

@@ -98,15 +98,19 @@ class Search(Generic[C]):
             self._unit.add(await self._send(control, alone=True, planned=False))
 
     async def _pursue_all(self) -> None:
+        unit = self._unit
+        noise = unit.noise()
         while True:
-            for case in self._unit.unsettled():  # new noise casts doubt on what seemed steady
+            for case in unit.unsettled():  # new noise casts doubt on what seemed steady
                 await self._bring(case, 1)
-            witnesses = self._cases.witnesses(self._unit)
-            waiting = next((w for w in witnesses if w.key.is_failure and w not in self._pursued), None)
-            if waiting is None:
+            waiting = (w for w in self._cases.witnesses(unit) if w.key.is_failure and w not in self._pursued)
+            if witness := next(waiting, None):
+                self._pursued.add(witness)
+                await self._pursue(witness)
+            elif noise == (noise := unit.noise()):
                 return
-            self._pursued.add(waiting)
-            await self._pursue(waiting)
+            else:  # it may have misled a shrinking; one that it did not sends nothing the second time
+                self._pursued.clear()
 
     async def _pursue(self, witness: Witness[C]) -> None:
         (key, case), unit, runs = witness, self._unit, self._runs

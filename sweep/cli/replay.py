@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from sweep.cli.options import probe_folder_option
-from sweep.report.summary import summary_text
+from sweep.report.summary import loss_list, summary_text
 from sweep.run.replay import replay
 from sweep.store.folder import save_run
 from sweep.store.journal import exclusive_use
@@ -26,6 +26,7 @@ def command(run: Path, out: Path | None, probe_folder: Path | None) -> None:
         with exclusive_use(out):
             save_run(out, result.run, result.evidence.values())
     click.echo(summary_text(result.run))
+    click.echo(loss_list(result.run), nl=False)
     for was, now in result.changes:
         change = (
             f"{was.outcome} -> {now.outcome}"

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from sweep.conversation import Json, Reply, Request
+from sweep.dialects.errors import Errors
 from sweep.dialects.places import Places
 from sweep.dialects.traits import Traits
 
@@ -56,6 +57,10 @@ class Endpoint(NamedTuple):
     feature_headers: tuple[str, ...] = ()
     """Those that change what a body means."""
     models_path: str = "/v1/models"
+    count_path: str = ""
+    """Where it counts a request's tokens. It may hold `{model}`."""
+    count_key: str = ""
+    """Of the count, in the answer."""
 
     def key_headers(self, key: str) -> dict[str, str]:
         """As the vendor's own client presents a key."""
@@ -102,6 +107,8 @@ class ModelListing(NamedTuple):
     page: Callable[[Sequence[str]], Json]
     is_meant: Callable[[str, Mapping[str, str]], bool] | None = None
     """By a call's path and headers. With None, it answers the calls that no other claims."""
+    required: tuple[str, ...] = ()
+    """The keys that clients rely on in each model."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -124,6 +131,7 @@ class Dialect:
     default_model: str = ""
     """A real name, since gateways translate by what they know of a model."""
     marks: Marks = field(default_factory=Marks)
+    errors: Errors = field(default_factory=Errors)
     sign: Callable[[str], str] | None = None
     """Wraps words in the envelope of a real signature. A gateway may rightly drop one of no known shape."""
     model_listing: ModelListing | None = None

@@ -199,6 +199,7 @@ def answered(calls: Iterable[Object], result: str) -> list[tuple[Object, str]]:
 
 
 _PACED_BODY_WRITES = 3
+_LINES_OF_A_LIST = range(20, 50)
 _PACED_CLOSING_FRAMES = 3
 """The finish, the usage and the end mark race each other, so each gets a write of its own."""
 _MULTIBYTE_LEAD = re.compile(rb"[\xc2-\xf4]")
@@ -213,7 +214,9 @@ def event_frame(payload: Json) -> bytes:
 
 
 def text_pieces(text: str) -> list[str]:
-    """Two deltas. The second opens with a space, as a model's tokens do."""
+    """Two deltas. The second opens with a space, as a model's tokens do. A long list goes line by line."""
+    if text.count("\n") in _LINES_OF_A_LIST:
+        return text.splitlines(keepends=True)
     cut = text.find(" ", len(text) // 2)
     return [text[:cut], text[cut:]] if cut > 0 else [text]
 

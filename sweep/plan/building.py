@@ -52,6 +52,7 @@ def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str
         canaries=tuple(canary for feature in own for canary in feature.canaries),
         refused_by_models={each.name: models for each in asked + own if (models := refusing_models(each))},
         then=next((feature.then for feature in own if feature.then), None),
+        check=next((feature.check for feature in own if feature.check), None),
     )
 
 

@@ -15,10 +15,50 @@ MODEL = "sweep-route-model"
 KEY_QUOTE = "Incorrect API key provided"
 """Opens the error of the `quote-key` fault."""
 
+FAULT_MESSAGE = "The backend failed as scripted."
+
 Fault: TypeAlias = Literal[
-    "status", "quote-key", "echo-key", "redirect", "error-event", "cut", "broken-json", "refuse-invalid"
+    "status",
+    "overflow",
+    "quota",
+    "html",
+    "text",
+    "empty",
+    "flat-error",
+    "bare-error",
+    "detail-error",
+    "numbered-error",
+    "listed-error",
+    "unreachable",
+    "reset",
+    "hang-up",
+    "abort",
+    "error-event",
+    "early-error",
+    "first-error",
+    "cut",
+    "broken-json",
+    "other-framing",
+    "refuse-invalid",
+    "quote-key",
+    "echo-key",
+    "redirect",
+    "own-id",
 ]
 Then: TypeAlias = Literal["plain-call", "health", "models"]
+Check: TypeAlias = Literal[
+    "headers",
+    "model",
+    "framing",
+    "promptness",
+    "leaving",
+    "isolation",
+    "token-count",
+    "model-listing",
+    "follow-up",
+    "retrieval",
+    "unknown-id",
+]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -28,13 +68,23 @@ class Script:
     With `calls_forwarded_tools`, the k-th call takes the name under which the k-th tool was forwarded,
     as a model's would. `fault` is played in place of a good answer:
 
-    - `status`: the vendor's error body with `status` and `headers`
-    - `quote-key`: the same, with the key that the gateway presented in the message
+    - `status`: the vendor's error body with `status`, which may be 200
+    - `overflow`, `quota`: the same, in the vendor's words and code for a full context or spent credit
+    - `html`, `text`, `empty`: `status` with such a body, as a proxy sends it
+    - `flat-error`, `bare-error`, `detail-error`, `numbered-error`, `listed-error`: `status` with the JSON
+      of a compatible server
+    - `unreachable`, `reset`, `hang-up`: the connection is refused, reset or closed, with no answer
+    - `error-event`, `cut`, `broken-json`, `abort`: the reply's content, ended that way; the last breaks
+      the connection
+    - `early-error`, `first-error`: an error event before any content, or as the only event
+    - `other-framing`: a stream for a plain request, and the reverse
+    - `quote-key`: an error with the key that the gateway presented in its message
     - `echo-key`: a good answer with that key in a response header
+    - `own-id`: a good answer whose id no other attempt has
     - `redirect`: a 307 to a second origin
-    - `error-event`, `cut`, `broken-json`: the reply's content, ended that way
     - `refuse-invalid`: a 400 if the forwarded request breaks the vendor's contract
 
+    `headers` go with any answer. `content-encoding: gzip` is carried out if the gateway offers to take it.
     A `live` script is answered by the real backend, where there is one.
     """
 
@@ -55,6 +105,7 @@ class Probe:
     the longest prefix wins. `canaries` are made-up client secrets in `headers` or `body`. `then` is a
     second step: `plain-call` from another caller, or a visit to the `health` or `models` route.
     `refused_by_models` gives, by feature, glob patterns of the models that do not take it.
+    `check` says what is done and judged, in a family that has several ways.
     With `twin`, a stream's request is sent unstreamed too.
     """
 
@@ -69,4 +120,5 @@ class Probe:
     canaries: tuple[str, ...] = ()
     refused_by_models: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     then: Then | None = None
+    check: Check | None = None
     twin: bool = False

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StringConstra
 from sweep.conversation import Author, StopClass
 from sweep.datafiles import Table, suggestion
 from sweep.dialects import DIALECTS
-from sweep.plan.probe import Fault, Then
+from sweep.plan.probe import Check, Fault, Then
 
 FORMAT_VERSION = 1
 SLOTS = (
@@ -178,6 +178,7 @@ class Feature(Table):
     call_ids: StrictBool = False
     canaries: tuple[str, ...] = ()
     then: Then | None = None
+    check: Check | None = None
     request: RequestPart = RequestPart()
     reply: ReplyPart = ReplyPart()
 

@@ -3,14 +3,14 @@
 import json
 import re
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from sweep.conversation import Event, Failure, Json, Reply, Setting, Text, ToolCall
+from sweep.conversation import Event, Json, Reply, Setting, Text, ToolCall
 from sweep.dialects import DIALECTS
-from sweep.plan.probe import KEY_QUOTE, Script
+from sweep.plan.probe import Script
 
 PAUSE_SECONDS = 0.021
 """Some gateways join writes that are less than 20 ms apart."""
-FAULT_MESSAGE = "The backend failed as scripted."
 UNSCRIPTED = Script(
     reply=Reply(
         events=[Text(author="assistant", text="No script is waiting for this call.")],
@@ -19,6 +19,8 @@ UNSCRIPTED = Script(
     )
 )
 _EVENT_START = re.compile(rb"(\A|\r\n\r\n)data: ")
+_EVENT_END = re.compile(rb"\r?\n\r?\n")
+_EVENT = re.compile(rb"(?s).+?(?:\r?\n\r?\n|\Z)")
 _JSON = {"content-type": "application/json"}
 
 
@@ -40,12 +42,18 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """A pause stands between two `writes`."""
+    """A pause stands between two `writes`. An `ending` breaks the connection; with status 0, at once."""
 
     status: int
     writes: list[bytes]
     headers: dict[str, str] = field(default_factory=lambda: _JSON)
     stream: bool = False
+    ending: Literal["", "close", "reset"] = ""
+
+    def events(self) -> list[bytes]:
+        """A stream, cut after each event or line."""
+        whole = b"".join(self.writes)
+        return _EVENT.findall(whole) if _EVENT_END.search(whole) else whole.splitlines(keepends=True)
 
 
 def is_repeatable(script: Script) -> bool:
@@ -59,31 +67,13 @@ def json_answer(status: int, body: Json, headers: dict[str, str] | None = None) 
     )
 
 
-def play(script: Script, question: Question) -> Answer:
+def scripted_answer(script: Script, question: Question) -> Answer:
     """Raises `Inexpressible` where the script cannot be said in the question's dialect."""
-    match script.fault:
-        case "status":
-            return _error(question, script.status, FAULT_MESSAGE, dict(script.headers))
-        case "quote-key":
-            return _error(question, script.status, f"{KEY_QUOTE}: {question.key}")
-        case "echo-key":
-            good = _good(script, script.reply, question)
-            return replace(good, headers=good.headers | {"x-debug-api-key": question.key})
-        case "redirect" if question.redirect_to:
-            return Answer(307, [b""], {"location": question.redirect_to})
-        case "error-event" | "cut" | "broken-json":
-            return _broken(script, question)
-        case "refuse-invalid" if why := _contract_breach(question):
-            return _error(question, 400, why)
     reply = _with_forwarded_names(script.reply, question) if script.calls_forwarded_tools else script.reply
-    return _good(script, reply, question)
+    return good_answer(script, reply, question)
 
 
-def _error(question: Question, status: int, message: str, headers: dict[str, str] | None = None) -> Answer:
-    return json_answer(status, DIALECTS[question.dialect].writer.error(status, message), headers)
-
-
-def _good(script: Script, reply: Reply, question: Question) -> Answer:
+def good_answer(script: Script, reply: Reply, question: Question) -> Answer:
     writer = DIALECTS[question.dialect].writer
     if not question.stream:
         return json_answer(200, writer.reply(reply, question.model))
@@ -116,28 +106,6 @@ def _as_json_array(writes: list[bytes], *, closed: bool) -> list[bytes]:
     framed[0] = b"[" + framed[0].removeprefix(b",\r\n")
     framed[-1] += b"]" if closed else b""
     return framed
-
-
-def _broken(script: Script, question: Question) -> Answer:
-    if not question.stream:
-        if script.fault == "error-event":
-            return _error(question, 500, FAULT_MESSAGE)
-        whole = _good(script, replace(script.reply, stop=Setting("end"), error=None), question).writes[0]
-        return Answer(200, [whole[: len(whole) // 2]])
-    error = Failure(FAULT_MESSAGE) if script.fault == "error-event" else None
-    answer = _good(script, replace(script.reply, stop=None, error=error), question)
-    if script.fault != "broken-json":
-        return answer
-    stream = b"".join(answer.writes)
-    content = stream.rstrip()
-    return replace(answer, writes=[content[:-8] + stream[len(content) :]])
-
-
-def _contract_breach(question: Question) -> str:
-    if not isinstance(question.body, dict):
-        return "The request body is not a JSON object."
-    violations = DIALECTS[question.dialect].reader.request(question.body).violations
-    return violations[0].message if violations else ""
 
 
 def _with_forwarded_names(reply: Reply, question: Question) -> Reply:

@@ -5,12 +5,10 @@ holds. So retries, doubled calls and late calls cannot reach another attempt. A 
 all is a stray. It counts only for an attempt that was sent alone and got no numbered call.
 """
 
-import asyncio
 import logging
 import re
-import socket
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -24,7 +22,10 @@ from sweep.dialects.writing import Inexpressible
 from sweep.drivers.interface import StartFailure, Upstream, Upstreams
 from sweep.manifests.schema import REDIRECT
 from sweep.plan.probe import TOKEN, Script
-from sweep.rig.answers import PAUSE_SECONDS, UNSCRIPTED, Answer, Question, is_repeatable, json_answer, play
+from sweep.rig.answers import UNSCRIPTED, Answer, Question, is_repeatable, json_answer
+from sweep.rig.delivery import Hold, deliver, negotiated
+from sweep.rig.faults import play
+from sweep.rig.port import Port
 from sweep.rig.wire import BODY_LIMIT, Oversize, encodable, plain_headers, read_body
 from sweep.store.bodies import json_of, message_of
 from sweep.store.records import Breakdown, Call, Exchange, Message
@@ -49,6 +50,7 @@ class Capture:
     strays: list[Call] = field(default_factory=list)
     missing_route: str = ""
     limit: str = ""
+    hold: Hold | None = None
 
     @property
     def calls(self) -> list[Call]:
@@ -63,33 +65,30 @@ class Mock:
 
     def __init__(self, models: Sequence[str]) -> None:
         self.upstreams: dict[str, Upstream] = {}
+        self.ports: dict[str, Port] = {}
         self.redirect_origin = ""
         self.stray_count = 0
         self.unknown_route = ""
         self._models = list(models)
         self._open: dict[int, Capture] = {}
-        self._runners: list[web.ServerRunner] = []
         self._answers: dict[tuple[int, str, bool, bool, str], tuple[Script, Answer]] = {}
 
     async def listen(self, addresses: Upstreams) -> None:
         """Port 0 means any; `upstreams` then has the real ones."""
         for name, address in addresses.items():
+            server = web.Server(partial(self._serve, name), access_log=None, logger=_QUIET)
             try:
-                listener = socket.create_server(address, backlog=256)
+                self.ports[name] = port = Port(server, address)
             except OSError as error:
                 reason = f"the mock cannot listen on {address.host}:{address.port}: {error.strerror}"
                 raise StartFailure("start", reason) from None
-            server = web.Server(partial(self._serve, name), access_log=None, logger=_QUIET)
-            runner = web.ServerRunner(server, shutdown_timeout=0.05)
-            await runner.setup()
-            self._runners.append(runner)
-            await web.SockSite(runner, listener).start()
-            self.upstreams[name] = Upstream(address.host, listener.getsockname()[1])
+            await port.open()
+            self.upstreams[name] = Upstream(*port.address)
 
     async def close(self) -> None:
-        for runner in self._runners:
-            await runner.cleanup()
-        self._runners.clear()
+        for port in self.ports.values():
+            await port.close()
+        self.ports.clear()
         self.upstreams.clear()
 
     @asynccontextmanager
@@ -137,16 +136,19 @@ class Mock:
             if owner and any(_TOKEN in write for write in answer.writes):
                 token = f"ref{owner.number}".encode()
                 answer = replace(answer, writes=[write.replace(_TOKEN, token) for write in answer.writes])
+            answer = negotiated(answer, headers.get("accept-encoding", ""))
             call.status, call.stream = answer.status, answer.stream
+            call.failure = "the mock broke the connection" if answer.ending else call.failure
             call.response = message_of(answer.headers, b"".join(answer.writes))
-        elif (listing := side_answer(path, headers, self._models)) is not None:
+            return await deliver(request, answer, owner.hold if owner else None)
+        if (listing := side_answer(path, headers, self._models)) is not None:
             answer = json_answer(200, listing)
         else:
             self.unknown_route = f"{request.method} {path.partition('?')[0]}"
             for capture in self._captures_of(body):
                 capture.missing_route = self.unknown_route
             answer = json_answer(404, {"error": {"message": f"{NO_SUCH_ROUTE}: {self.unknown_route}"}})
-        return await _send(request, answer)
+        return await deliver(request, answer)
 
     def _captures_of(self, body: bytearray) -> list[Capture]:
         return [self._open[n] for n in {int(digits) for digits in _TOKENS.findall(body)} & self._open.keys()]
@@ -204,16 +206,3 @@ class Mock:
 def _without_key(path: str) -> str:
     """A key in the redirect's own address would be our leak, not the gateway's."""
     return re.sub(r"(?<=[?&])key=[^&]*&?", "", path).rstrip("?&") if "key=" in path else path
-
-
-async def _send(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
-    if not answer.stream:
-        return web.Response(status=answer.status, headers=answer.headers, body=answer.writes[0])
-    response = web.StreamResponse(status=answer.status, headers=answer.headers)
-    with suppress(ConnectionError):
-        await response.prepare(request)
-        for write in answer.writes[:-1]:
-            await response.write(write)
-            await asyncio.sleep(PAUSE_SECONDS)
-        await response.write_eof(answer.writes[-1])
-    return response

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sweep.conversation import Json
 from sweep.dialects.anthropic.places import PLACES
 from sweep.dialects.envelopes import padded, protobuf_field
+from sweep.dialects.errors import Errors
 from sweep.dialects.record import LISTED_AT_TEXT, Dialect, Endpoint, Marks, ModelListing, Reader
 from sweep.dialects.traits import Traits
 
@@ -63,6 +64,8 @@ DIALECT = Dialect(
         key_scheme="",
         required_headers={"anthropic-version": "2023-06-01"},
         feature_headers=("anthropic-version", "anthropic-beta"),
+        count_path="/v1/messages/count_tokens",
+        count_key="input_tokens",
     ),
     marks=Marks(
         request_keys={"messages": 20},
@@ -70,6 +73,22 @@ DIALECT = Dialect(
         stream=r'"type"\s*:\s*"(message_(start|delta|stop)|content_block_\w+)"',
         closing_event=r'"type"\s*:\s*"message_stop"',
         is_error=lambda body: type(body["error"]) is dict and body.get("type") == "error",
+    ),
+    errors=Errors(
+        overflow="prompt is too long: 213462 tokens > 200000 maximum",
+        overflow_words="prompt is too long",
+        kind_key="type",
+        kinds={
+            400: ("invalid_request_error",),
+            401: ("authentication_error",),
+            402: ("billing_error",),
+            403: ("permission_error",),
+            404: ("not_found_error",),
+            413: ("request_too_large", "invalid_request_error"),
+            429: ("rate_limit_error",),
+            500: ("api_error", "overloaded_error", "timeout_error"),
+        },
+        event_name="error",
     ),
     places=PLACES,
     traits=Traits(
@@ -93,7 +112,12 @@ DIALECT = Dialect(
         signature_extension="thinking_blocks",
     ),
     sign=_sign,
-    model_listing=ModelListing(_model, _models, lambda _, headers: "anthropic-version" in headers),
+    model_listing=ModelListing(
+        _model,
+        _models,
+        lambda _, headers: "anthropic-version" in headers,
+        ("id", "type", "display_name", "created_at"),
+    ),
     side_routes={"/count_tokens": lambda _: {"input_tokens": 11}},
     sdks={"Python": "anthropic", "Node": "@anthropic-ai/sdk"},
     load_reader=_reader,

@@ -36,6 +36,7 @@ DIALECT = Dialect(
         stream=r'"choices"\s*:',
         closing_event=r"(?m)^data: ?\[DONE\]",
     ),
+    errors=shared.ERRORS,
     places=PLACES,
     traits=shared.TRAITS._replace(one_text_field=True, usage_after_finish=True, most_stop_sequences=4),
     model_listing=shared.MODEL_LISTING,

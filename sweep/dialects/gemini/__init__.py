@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sweep.conversation import Json
 from sweep.dialects.envelopes import padded, protobuf_field
+from sweep.dialects.errors import Errors
 from sweep.dialects.gemini.places import PLACES
 from sweep.dialects.record import Dialect, Endpoint, Marks, ModelListing, Reader
 from sweep.dialects.traits import Traits
@@ -63,12 +64,27 @@ DIALECT = Dialect(
         key_scheme="",
         key_parameter="key",
         models_path="/v1beta/models",
+        count_path="/v1beta/models/{model}:countTokens",
+        count_key="totalTokens",
     ),
     marks=Marks(
         request_keys={"contents": 30},
         reply_keys={"candidates": 40, "promptFeedback": 40},
         stream=r'"(candidates|promptFeedback)"\s*:',
         is_error=lambda body: type(body["error"]) is dict and "status" in body["error"],
+    ),
+    errors=Errors(
+        overflow="The input token count (1213462) exceeds the maximum number of tokens allowed (1048576).",
+        overflow_words="exceeds the maximum number of tokens",
+        kind_key="status",
+        kinds={
+            400: ("INVALID_ARGUMENT", "FAILED_PRECONDITION", "OUT_OF_RANGE"),
+            401: ("UNAUTHENTICATED",),
+            403: ("PERMISSION_DENIED",),
+            404: ("NOT_FOUND",),
+            429: ("RESOURCE_EXHAUSTED",),
+            500: ("INTERNAL", "UNAVAILABLE", "UNKNOWN", "DEADLINE_EXCEEDED"),
+        },
     ),
     places=PLACES,
     traits=Traits(
@@ -90,7 +106,7 @@ DIALECT = Dialect(
         signature_extension="extra_content",
     ),
     sign=_sign,
-    model_listing=ModelListing(_model, lambda names: {"models": [*map(_model, names)]}, _is_meant),
+    model_listing=ModelListing(_model, lambda names: {"models": [*map(_model, names)]}, _is_meant, ("name",)),
     side_routes={":countTokens": lambda _: {"totalTokens": 11}},
     load_reader=_reader,
     load_writer=_writer,

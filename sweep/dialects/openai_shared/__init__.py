@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sweep.conversation import Json
+from sweep.dialects.errors import Errors
 from sweep.dialects.places import Field, Fields, ModelLimit, verbatim
 from sweep.dialects.record import LISTED_AT, Endpoint, ModelListing
 from sweep.dialects.shapes import Between, one_of
@@ -38,6 +39,11 @@ TRAITS = Traits(
     names_output_format=True,
     only_effort_starts_reasoning=True,
 )
+ERRORS = Errors(
+    overflow="This model's maximum context length is 272000 tokens. Your messages resulted in 301462 tokens.",
+    overflow_words="maximum context length",
+    codes={"overflow": "context_length_exceeded", "quota": "insufficient_quota"},
+)
 SDKS = {"Python": "openai", "Node": "openai"}
 
 
@@ -56,4 +62,4 @@ def _models(names: Sequence[str]) -> Json:
     return {"data": [_model(name) for name in names], "object": "list"}
 
 
-MODEL_LISTING = ModelListing(_model, _models)
+MODEL_LISTING = ModelListing(_model, _models, required=("id", "object", "created", "owned_by"))

@@ -37,11 +37,17 @@ DIALECT = Dialect(
     title="Responses",
     vendor="OpenAI",
     default_model="gpt-5.1",
-    endpoint=shared.endpoint("/responses"),
+    endpoint=shared.endpoint("/responses")._replace(
+        count_path="/v1/responses/input_tokens", count_key="input_tokens"
+    ),
     marks=Marks(
         request_keys={"input": 10, "instructions": 10, "previous_response_id": 10},
         reply_keys={"output": 30},
         stream=r'"type"\s*:\s*"response\.',
+    ),
+    errors=shared.ERRORS._replace(
+        overflow="Your input exceeds the context window of this model.",
+        overflow_words="exceeds the context window",
     ),
     places=PLACES,
     traits=shared.TRAITS._replace(
@@ -49,6 +55,7 @@ DIALECT = Dialect(
     ),
     sign=_sign,
     model_listing=shared.MODEL_LISTING,
+    side_routes={"/input_tokens": lambda _: {"object": "response.input_tokens", "input_tokens": 11}},
     sdks=shared.SDKS,
     load_reader=_reader,
     load_writer=_writer,

@@ -1,0 +1,128 @@
+"""The ways in which the mock fails. `Script` lists them."""
+
+import json
+from dataclasses import replace
+from http import HTTPStatus
+
+from sweep.conversation import Failure, Json, Reply, Setting
+from sweep.dialects import DIALECTS
+from sweep.plan.probe import FAULT_MESSAGE, KEY_QUOTE, TOKEN, Script
+from sweep.rig.answers import Answer, Question, good_answer, json_answer, scripted_answer
+
+_PAGE = "<html>\r\n<head><title>{0}</title></head>\r\n<body><h1>{0}</h1></body>\r\n</html>\r\n"
+
+
+def play(script: Script, question: Question) -> Answer:
+    """Raises `Inexpressible` where the script cannot be said in the question's dialect."""
+    answer = _fault(script, question) or scripted_answer(script, question)
+    return replace(answer, headers=answer.headers | dict(script.headers)) if script.headers else answer
+
+
+def _fault(script: Script, question: Question) -> Answer | None:
+    match script.fault:
+        case "status":
+            return _error(question, script.status, FAULT_MESSAGE)
+        case "overflow" | "quota":
+            return _coded_error(script, question)
+        case "quote-key":
+            return _error(question, script.status, f"{KEY_QUOTE}: {question.key}")
+        case "echo-key":
+            good = scripted_answer(script, question)
+            return replace(good, headers=good.headers | {"x-debug-api-key": question.key})
+        case "redirect" if question.redirect_to:
+            return Answer(307, [b""], {"location": question.redirect_to})
+        case "error-event" | "early-error" | "first-error" | "cut" | "abort" | "broken-json":
+            return _broken_stream(script, question) if question.stream else _broken_reply(script, question)
+        case "reset" | "hang-up" | "unreachable":
+            return Answer(0, [b""], {}, ending="reset" if script.fault == "reset" else "close")
+        case "other-framing":
+            return scripted_answer(script, replace(question, stream=not question.stream, as_array=False))
+        case "own-id":
+            return _with_own_id(script, question)
+        case "refuse-invalid" if why := _contract_breach(question):
+            return _error(question, 400, why)
+    return _foreign_error(script)
+
+
+def _error(question: Question, status: int, message: str) -> Answer:
+    return json_answer(status, DIALECTS[question.dialect].writer.error(status, message))
+
+
+def _coded_error(script: Script, question: Question) -> Answer:
+    dialect = DIALECTS[question.dialect]
+    body = dialect.writer.error(
+        script.status, dialect.errors.overflow if script.fault == "overflow" else FAULT_MESSAGE
+    )
+    if code := dialect.errors.codes.get(script.fault or ""):
+        body["error"]["code"] = code
+    return json_answer(script.status, body)
+
+
+def _foreign_error(script: Script) -> Answer | None:
+    """As proxies and compatible servers write them, whatever the dialect."""
+    status = script.status
+    numbered = {"error": {"code": status, "message": FAULT_MESSAGE}}
+    bodies: dict[str | None, Json] = {
+        "flat-error": {"code": "Request failed", "error": FAULT_MESSAGE},
+        "bare-error": {
+            "object": "error",
+            "message": FAULT_MESSAGE,
+            "type": "BadRequestError",
+            "code": status,
+        },
+        "detail-error": {"detail": FAULT_MESSAGE},
+        "numbered-error": numbered,
+        "listed-error": [numbered],
+    }
+    match script.fault:
+        case "html":
+            phrase = next((each.phrase for each in HTTPStatus if each == status), "Error")
+            return Answer(
+                status, [_PAGE.format(f"{status} {phrase}").encode()], {"content-type": "text/html"}
+            )
+        case "text":
+            return Answer(status, [FAULT_MESSAGE.encode()], {"content-type": "text/plain"})
+        case "empty":
+            return Answer(status, [b""], {})
+    return json_answer(status, bodies[script.fault]) if script.fault in bodies else None
+
+
+def _broken_reply(script: Script, question: Question) -> Answer:
+    if script.fault in ("error-event", "early-error", "first-error"):
+        return _error(question, 500, FAULT_MESSAGE)
+    whole = good_answer(script, replace(script.reply, stop=Setting("end"), error=None), question).writes[0]
+    return Answer(200, [whole[: len(whole) // 2]], ending="close" if script.fault == "abort" else "")
+
+
+def _broken_stream(script: Script, question: Question) -> Answer:
+    if script.fault in ("early-error", "first-error"):
+        answer = good_answer(script, Reply(usage=script.reply.usage, error=Failure(FAULT_MESSAGE)), question)
+        if script.fault == "early-error" or question.as_array:
+            return answer
+        events = answer.events()
+        return replace(answer, writes=[next(each for each in events if FAULT_MESSAGE.encode() in each)])
+    error = Failure(FAULT_MESSAGE) if script.fault == "error-event" else None
+    answer = good_answer(script, replace(script.reply, stop=None, error=error), question)
+    if script.fault != "broken-json":
+        return replace(answer, ending="close") if script.fault == "abort" else answer
+    stream = b"".join(answer.writes)
+    content = stream.rstrip()
+    return replace(answer, writes=[content[:-8] + stream[len(content) :]])
+
+
+def _with_own_id(script: Script, question: Question) -> Answer:
+    """A gateway may store answers by their ids, and every other answer has the same one."""
+    answer = scripted_answer(script, question)
+    usual = DIALECTS[question.dialect].writer.reply(script.reply, question.model)
+    for name in (usual.get(key) for key in ("id", "responseId")):
+        if name:
+            old, new = json.dumps(name).encode(), json.dumps(name + TOKEN).encode()
+            answer = replace(answer, writes=[write.replace(old, new) for write in answer.writes])
+    return answer
+
+
+def _contract_breach(question: Question) -> str:
+    if not isinstance(question.body, dict):
+        return "The request body is not a JSON object."
+    violations = DIALECTS[question.dialect].reader.request(question.body).violations
+    return violations[0].message if violations else ""

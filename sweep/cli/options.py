@@ -5,18 +5,27 @@ from pathlib import Path
 
 import click
 
+from sweep.backends.registry import route_name, use_probe_folder
 from sweep.datafiles import suggestion
-from sweep.dialects import ALIASES, CLIENT_DIALECTS, WIRE_DIALECTS
+from sweep.dialects import ALIASES, CLIENT_DIALECTS
 from sweep.errors import InputError
 
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "": 1}
 _AMOUNT = r"(\d+(?:\.\d+)?)([hms]?)"
 
+
+def _with_its_backends(context: click.Context, option: click.Parameter, folder: Path | None) -> Path | None:
+    """Routes and manifests may name them, and are read before the probes."""
+    use_probe_folder(folder)
+    return folder
+
+
 probe_folder_option = click.option(
     "--probe-folder",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Add the probe files of this folder to the shipped ones.",
+    callback=_with_its_backends,
+    help="Add the probe and backend files of this folder to the shipped ones.",
 )
 
 
@@ -24,11 +33,12 @@ def parse_route(text: str) -> tuple[str, str]:
     client, colon, backend = text.partition(":")
     if not colon:
         raise InputError(f"--route: {text!r} is not CLIENT:BACKEND; write one such as anthropic:openai-chat")
-    client, backend = ALIASES.get(client, client), ALIASES.get(backend, backend)
-    for name, known in ((client, CLIENT_DIALECTS), (backend, WIRE_DIALECTS)):
-        if name not in known:
-            raise InputError(f"--route: unknown dialect {name!r}; {suggestion(name, list(known))}")
-    return client, backend
+    if (client := ALIASES.get(client, client)) not in CLIENT_DIALECTS:
+        raise InputError(f"--route: unknown dialect {client!r}; {suggestion(client, list(CLIENT_DIALECTS))}")
+    try:
+        return client, route_name(backend)
+    except ValueError as error:
+        raise InputError(f"--route: {error}") from None
 
 
 def parse_duration(flag: str, text: str) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from sweep.backends.registry import backend_named
 from sweep.cli.options import parse_route, probe_folder_option
 from sweep.datafiles import suggestion
 from sweep.dialects import CLIENT_DIALECTS, DEFAULT_DIALECT, DIALECTS, WIRE_DIALECTS
@@ -57,7 +58,8 @@ def _route(client: str | None, route: str | None) -> tuple[str, str]:
     if client and route:
         raise InputError("--client and --route both choose the client; give one of them")
     if route:
-        return parse_route(route)
+        client, backend = parse_route(route)
+        return client, backend_named(backend).dialect
     return (
         client or DEFAULT_DIALECT.name,
         client if client in WIRE_DIALECTS and client else DEFAULT_DIALECT.name,

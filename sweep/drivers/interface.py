@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol, TypeAlias
 
+from sweep.backends.registry import backend_named
 from sweep.manifests.schema import BACKEND
 from sweep.manifests.templates import Ingress as Ingress
 
@@ -38,7 +39,7 @@ class DriverLost(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Route:
-    """`model` is the name that the backend is meant to see.
+    """`backend` is a backend's name, or a dialect's for its default one. `model` is what it is meant to see.
 
     `unsupported` names features, as `family:feature` glob patterns, that a library's interface cannot
     express. `passes_key` declares that the client's key is sent on by design, and `passes_on` the
@@ -51,6 +52,11 @@ class Route:
     unsupported: tuple[str, ...] = ()
     passes_key: bool = False
     passes_on: tuple[str, ...] = ()
+
+    @property
+    def dialect(self) -> str:
+        """The backend's."""
+        return backend_named(self.backend).dialect
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from sweep.backends.registry import FOLDER
 from sweep.families import (
     credential,
     fault,
@@ -30,7 +31,7 @@ DEFAULT_FAMILIES = tuple(name for name, family in FAMILIES.items() if family.by_
 
 def load_catalog(folder: Path | None = None) -> Catalog:
     """The shipped probes. The files of `folder` add to them, and replace features of the same name."""
-    if folder is None:
+    if folder is None or ((folder / FOLDER).is_dir() and not any(folder.glob("*.[tT][oO][mM][lL]"))):
         return _shipped_catalog()
     catalog = _catalog(probes_folder(), folder)
     catalog.check(folder)

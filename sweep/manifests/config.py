@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweep.dialects import DIALECTS
+from sweep.backends.registry import backend_named
 from sweep.manifests.schema import Calling, Manifest
 
 
@@ -29,7 +29,7 @@ class Config:
         return self.version == self.manifest.version
 
     def model_for(self, backend: str) -> str:
-        return self.model or self.manifest.backends[backend].model or DIALECTS[backend].default_model
+        return self.model or self.manifest.backends[backend].model or backend_named(backend).default_model
 
     def calling(self, client: str, backend: str) -> Calling:
         manifest = self.manifest

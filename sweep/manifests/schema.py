@@ -8,8 +8,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from sweep.backends.registry import backend_names, is_backend, route_name
 from sweep.datafiles import Table, suggestion
-from sweep.dialects import CLIENT_DIALECTS, WIRE_DIALECTS
+from sweep.dialects import CLIENT_DIALECTS
 
 FORMAT_VERSION = 1
 DEFAULT_VARIANT = "default"
@@ -59,13 +60,19 @@ def _version_range(text: str) -> str:
     return text if re.match(VERSION_PATTERN, text) else _specifier(text)
 
 
-_ROUTES = tuple(f"{client}:{backend}" for client in CLIENT_DIALECTS for backend in WIRE_DIALECTS)
+def _route(text: str) -> str:
+    client, _, backend = text.partition(":")
+    if client not in CLIENT_DIALECTS or not is_backend(backend):
+        known = [f"{client}:{backend}" for client in CLIENT_DIALECTS for backend in backend_names()]
+        raise ValueError(f"unknown route {text!r}; {suggestion(text, known)}")
+    return f"{client}:{route_name(backend)}"
+
 
 ClientName = Annotated[
     str, _one_of(CLIENT_DIALECTS, "dialect"), Field(json_schema_extra={"enum": [*CLIENT_DIALECTS]})
 ]
-BackendName = Annotated[str, _one_of(WIRE_DIALECTS, "dialect")]
-RouteName = Annotated[str, _one_of(_ROUTES, "route")]
+BackendName = Annotated[str, AfterValidator(route_name)]
+RouteName = Annotated[str, AfterValidator(_route)]
 Port = Annotated[int, Field(ge=1, le=65535)]
 UrlPath = Annotated[str, Field(pattern=r"^(/|\{\{)")]
 RequirementText = Annotated[str, AfterValidator(_requirement)]
@@ -138,7 +145,7 @@ class Calling(Table):
 
 
 class Backend(Calling):
-    """A dialect that the gateway can speak to the mock."""
+    """A backend that the gateway is set up to call. The mock stands in for it."""
 
     clients: list[ClientName] = Field(min_length=1)
     model: str | None = Field(default=None, description="The model name that the backend should see.")
@@ -250,6 +257,15 @@ class Manifest(Table):
         """Its routes, as `client:backend`."""
         pairs = (f"{client}:{name}" for name, backend in self.backends.items() for client in backend.clients)
         return list(dict.fromkeys(pairs))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_each_backend_once(cls, data: Any) -> Any:
+        tables = data.get("backends") if isinstance(data, dict) else None
+        for name in tables if isinstance(tables, dict) else ():
+            if is_backend(name) and (other := route_name(name)) != name and other in data["backends"]:
+                raise ValueError(f"backends.{name}: is the same backend as {other}; keep one")
+        return data
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from sweep.backends.registry import backend_named
 from sweep.dialects import DIALECTS
 from sweep.errors import InputError
 from sweep.manifests.config import Config
@@ -88,7 +89,11 @@ class Renderer:
         }
         backends = {
             name: SimpleNamespace(
-                name=name, model=self.config.model_for(name), clients=table.clients, vars=table.vars
+                name=name,
+                dialect=backend_named(name).dialect,
+                model=self.config.model_for(name),
+                clients=table.clients,
+                vars=table.vars,
             )
             for name, table in manifest.backends.items()
         }

@@ -30,6 +30,7 @@ class CellContext:
             # The same pair on another gateway proves that the translation can be made.
             return (
                 (other.client, other.forwarded) == (cell.client, cell.forwarded),
+                (other.client, other.backend, other.forwarded) == (cell.client, cell.backend, cell.forwarded),
                 other.gateway == cell.gateway,
                 other.client != other.forwarded,
                 other.forwarded == cell.forwarded,

@@ -24,9 +24,9 @@ def spot(board: Scoreboard, column: str, pair: Pair) -> Spot:
     if here:
         return Spot(sorted(here, key=lambda score: score.rerouted))
     for score in board.scores_of(column):
-        if (score.route.client, score.route.backend) == pair:
+        if (score.route.client, score.route.backend) == (pair.client, pair.backend):
             return Spot([], f"sends {short_name(score.pair.forwarded)}")
-    return Spot([], "not swept" if ":".join(pair) in board.gateways[column].offers else "")
+    return Spot([], "not swept" if f"{pair.client}:{pair.backend}" in board.gateways[column].offers else "")
 
 
 def rated_pairs(board: Scoreboard) -> list[Pair]:
@@ -79,7 +79,7 @@ def anchor(pair: Pair) -> str:
 
 def _pair_heading(pair: Pair) -> Markdown:
     remark = "" if pair.translates else "<br>same dialect"
-    return compose("[→ {}](#{}){}", short_name(pair.forwarded), Markdown(anchor(pair)), Markdown(remark))
+    return compose("[→ {}](#{}){}", short_name(pair.backend), Markdown(anchor(pair)), Markdown(remark))
 
 
 def core_loss_share(board: Scoreboard, column: str) -> str:

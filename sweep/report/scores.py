@@ -40,9 +40,10 @@ def family_order(family: str) -> tuple[int, str]:
 
 
 class Pair(NamedTuple):
-    """A client dialect and the dialect really forwarded: the only scope in which gateways are ranked."""
+    """A client dialect and the backend really called: the only scope in which gateways are ranked."""
 
     client: str
+    backend: str
     forwarded: str
 
     @property
@@ -51,11 +52,11 @@ class Pair(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{short_name(self.client)} → {short_name(self.forwarded)}"
+        return f"{short_name(self.client)} → {short_name(self.backend)}"
 
     @property
     def order(self) -> tuple[object, ...]:
-        return not self.translates, dialect_order(self.client), dialect_order(self.forwarded)
+        return not self.translates, dialect_order(self.client), dialect_order(self.backend)
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,13 @@ class Score:
 
     @property
     def pair(self) -> Pair:
-        return Pair(self.route.client, self.route.forwarded or self.route.backend)
+        route = self.route
+        forwarded = route.forwarded or route.dialect or route.backend
+        return Pair(route.client, forwarded if self.rerouted else route.backend, forwarded)
 
     @property
     def rerouted(self) -> bool:
-        return self.pair.forwarded != self.route.backend
+        return self.route.forwarded not in ("", self.route.dialect or self.route.backend)
 
     @property
     def label(self) -> str:

@@ -41,12 +41,12 @@ def _how_much_is_lost(cell: Cell) -> str:
 
 
 def _profiles(board: Scoreboard) -> pd.DataFrame:
-    scores = sorted(board.scores.values(), key=lambda s: (s.label, dialect_order(s.pair.forwarded)))
+    scores = sorted(board.scores.values(), key=lambda s: (s.label, dialect_order(s.pair.backend)))
     rows = [
         (
             cell.feature,
             score.label,
-            short_name(score.pair.forwarded),
+            short_name(score.pair.backend),
             _how_much_is_lost(cell),
             _what_is_lost(cell),
         )

@@ -44,7 +44,8 @@ class Account:
                 version=gateway.version,
                 client=route.client,
                 backend=route.backend,
-                forwarded=route.backend,
+                dialect="" if route.dialect == route.backend else route.dialect,
+                forwarded=route.dialect,
                 model=route.model,
             )
             for route in (*self.routes, *self._not_offered)

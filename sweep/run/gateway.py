@@ -133,7 +133,7 @@ class GatewaySweep:
             self._announce(note)
         self._prober.open()
         planned = [
-            OpenRoute(route, account.key(route), self._plan.plain(route), route.backend)
+            OpenRoute(route, account.key(route), self._plan.plain(route), route.dialect)
             for route in account.routes
             if account.families_of(route)
         ]

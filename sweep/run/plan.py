@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from sweep.backends.registry import backends_digest, use_probe_folder
 from sweep.datafiles import suggestion
 from sweep.drivers.interface import Gateway, Route
 from sweep.errors import InputError
@@ -30,10 +31,11 @@ class RunPlan:
     """`families` are in the order of their stages."""
 
     def __init__(self, settings: Settings) -> None:
+        use_probe_folder(settings.probe_folder)
         self._settings, self._catalog = settings, load_catalog(settings.probe_folder)
         chosen = (family for name, family in FAMILIES.items() if name in settings.families)
         self.families = sorted(chosen, key=lambda family: family.stage)
-        live = settings.live.dialect if settings.live else ""
+        live = settings.live.name if settings.live else ""
         self._traffic = Traffic(load_profiles(settings.probe_folder), settings.recorded, live)
         self._shrinkers: dict[tuple[str, str, str], Shrinker] = {}
 
@@ -42,7 +44,8 @@ class RunPlan:
         """Of the whole probe set."""
         samples = [asdict(sample) for sample in (*self._traffic.profiles, *self._traffic.recorded)]
         live = [backend.dialect, str(backend.url)] if (backend := self._settings.live) else []
-        return hashlib.sha256(json.dumps([self._catalog.digest, samples, live]).encode()).hexdigest()[:16]
+        content = [self._catalog.digest, backends_digest(), samples, live]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
     def routes(self, gateway: Gateway) -> tuple[list[Route], list[Route]]:
         """The routes to sweep, and those that were asked for and are not offered."""
@@ -52,7 +55,7 @@ class RunPlan:
         return chosen, not_offered
 
     def plain(self, route: Route) -> Probe:
-        return self._catalog.space("request", route.client, route.backend, route.model).probe(PLAIN, MODEL)
+        return self._catalog.space("request", route.client, route.dialect, route.model).probe(PLAIN, MODEL)
 
     def cases(self, family: Family, route: Route, forwarded: str, *, to_send: bool = True) -> Cases[Any]:
         """Stored attempts at whole requests are judged without today's samples."""
@@ -110,7 +113,7 @@ class RunPlan:
         for route in routes:
             if known >= {*self._settings.features}:
                 return
-            known.update(*(whole.cases(family, route, route.backend).features for family in self.families))
+            known.update(*(whole.cases(family, route, route.dialect).features for family in self.families))
         for name in self._settings.features:
             if name not in known:
                 cure = suggestion(name, sorted(known))
@@ -128,9 +131,7 @@ class RunPlan:
     def _live_preview(self, backend: Backend, routes: Sequence[Route]) -> str:
         calls = sum(len(self._samples(family, route)) for route in routes for family in self.families)
         if not calls:
-            raise InputError(
-                f"--live: no chosen route leads to {backend.dialect}; change --gateway or --route"
-            )
+            raise InputError(f"--live: no chosen route leads to {backend.name}; change --gateway or --route")
         if calls > backend.max_calls:
             raise InputError(
                 f"--live: this would make {calls} calls, over the cap of {backend.max_calls}; "

@@ -179,6 +179,7 @@ def _terms(
 ) -> Terms:
     route = open_route.route
     terms = Terms(
+        backend="" if route.backend == route.dialect else route.backend,
         model=route.model,
         model_refuses=[
             feature

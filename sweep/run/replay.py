@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from sweep.backends.registry import is_backend
 from sweep.drivers.interface import Route
 from sweep.families import FAMILIES
 from sweep.families.family import Family
@@ -93,7 +94,7 @@ class _Replayer:
         evidence = [trial.evidence for _, trial in trials if trial.evidence] or cited
         if not evidence:
             return stored
-        family = FAMILIES.get(name)
+        family = FAMILIES.get(name) if is_backend(route.backend) else None
         cases = family and self._plan.cases(
             family, Route(route.client, route.backend, route.model), route.forwarded, to_send=False
         )

@@ -102,8 +102,9 @@ class FindingRecord(Record):
 
     `owner` is the feature that owns its path, if any does. The attempt is no evidence about the features
     that it `hides`, which lie inside what was lost, nor, if it is `blocking`, about any feature.
-    It is `disclosed` where the gateway warned the caller of it. In a whole request, `detail` tells apart
-    findings of one rule and field: two schema keywords, or two refusals.
+    It is `disclosed` where the gateway warned the caller of it, and `loud` where the real backend would have
+    refused the request for it. In a whole request, `detail` tells apart findings of one rule and field: two
+    schema keywords, or two refusals.
     """
 
     outcome: Outcome
@@ -119,12 +120,17 @@ class FindingRecord(Record):
     hides: list[str] = []
     blocking: bool = False
     disclosed: bool = False
+    loud: bool = False
     detail: str = ""
 
 
 class Terms(Record):
-    """What a judge needs to know of the probe and the route, so that stored bytes can be judged again."""
+    """What a judge needs to know of the probe and the route, so that stored bytes can be judged again.
 
+    `backend` is empty for a dialect's default backend.
+    """
+
+    backend: str = ""
     model: str = ""
     model_refuses: list[str] = []
     owners: dict[str, str] = {}
@@ -186,7 +192,7 @@ class SdkNote(Record):
 class Cell(Record):
     """A feature on a route. `causes` are worst first, and the first decides the cell.
 
-    `backend` is the route's declared dialect and `forwarded` the one that the gateway really spoke.
+    `backend` is the route's, and `forwarded` the dialect that the gateway really spoke.
     `evidence` is the id of the witness, or for a preserved cell of the smallest probe that carried it.
     `reason` explains an outcome that is not a measurement.
     """
@@ -239,13 +245,17 @@ class Tally(Record):
 
 
 class RouteRecord(Record):
-    """`tallies` has an entry for each family that was swept on it."""
+    """`tallies` has an entry for each family that was swept on it.
+
+    `dialect` is the backend's, where the backend does not go by its dialect's name.
+    """
 
     gateway: str
     version: str
     client: str
     backend: str
     forwarded: str
+    dialect: str = ""
     model: str = ""
     trouble: Trouble | None = None
     tallies: dict[str, Tally] = {}

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 import aiohttp
 from yarl import URL
 
-from sweep.datafiles import suggestion
+from sweep.backends.registry import backend_named, route_name
 from sweep.dialects import (
     DIALECTS,
     FEATURE_HEADERS,
-    WIRE_DIALECTS,
     dialect_of_path,
 )
 from sweep.errors import InputError
@@ -50,7 +49,8 @@ class RealAnswer:
 class Backend:
     """`turn` keeps it to one call at a time. `trouble` is set once it is down, and ends the run."""
 
-    dialect: str
+    name: str
+    """As in a route."""
     url: URL
     max_calls: int
     key: str = field(default="", repr=False)
@@ -58,18 +58,22 @@ class Backend:
     trouble: str = ""
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @property
+    def dialect(self) -> str:
+        return backend_named(self.name).dialect
+
     @classmethod
     def from_flags(cls, text: str, key_variable: str | None, max_calls: int) -> "Backend":
         """Takes the key out of the environment, so that no gateway can inherit it."""
-        dialect, equals, address = text.partition("=")
-        if not equals or "://" in dialect:
+        name, equals, address = text.partition("=")
+        if not equals or "://" in name:
             raise InputError("--live: give BACKEND=URL, such as openai-chat=http://127.0.0.1:8080")
-        if dialect not in WIRE_DIALECTS:
-            raise InputError(
-                f"--live: unknown dialect {dialect!r}; {suggestion(dialect, list(WIRE_DIALECTS))}"
-            )
+        try:
+            name = route_name(name)
+        except ValueError as error:
+            raise InputError(f"--live: {error}") from None
         key = "" if key_variable is None else _take_key(key_variable)
-        return cls(dialect, parse_upstream(address, "--live"), max_calls, key)
+        return cls(name, parse_upstream(address, "--live"), max_calls, key)
 
     def check_reachable(self) -> None:
         try:

@@ -1,0 +1,104 @@
+"""The backends that this process knows: the shipped ones, and those of the user's probe folder."""
+
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+
+from sweep.backends.schema import FORMAT_VERSION, Backend
+from sweep.datafiles import read_toml, suggestion, validate
+from sweep.dialects import ALIASES, DIALECTS, WIRE_DIALECTS
+from sweep.errors import InputError
+from sweep.resources import probes_folder
+
+FOLDER = "backends"
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]*")
+_users: dict[str, Backend] = {}
+
+
+def use_probe_folder(folder: Path | None) -> None:
+    """From now on, its backends add to the shipped ones and replace those of the same name."""
+    found = _read_folder(folder / FOLDER) if folder and (folder / FOLDER).exists() else {}
+    for name, backend in found.items():
+        shipped = _shipped().get(name)
+        is_default = bool(shipped and shipped.default)
+        if backend.default != is_default or (shipped and is_default and shipped.dialect != backend.dialect):
+            raise InputError(
+                f"{folder}/{FOLDER}/{name}.toml: default: a dialect's default backend is replaced by a file "
+                "of the same name and dialect with `default = true`; rename the file, or correct that key"
+            )
+    _users.clear()
+    _users.update(found)
+
+
+def load_backend(path: Path) -> Backend:
+    document = read_toml(path)
+    stated = document.get("format")
+    if isinstance(stated, int) and stated > FORMAT_VERSION:
+        raise InputError(f"{path}: format {stated} is newer than this gateway-sweep reads; upgrade it")
+    return validate(Backend, document, path)
+
+
+def backend_files() -> dict[str, Backend]:
+    """By the files' names."""
+    return _shipped() | _users
+
+
+def backend_names() -> list[str]:
+    """All that may stand in a route."""
+    return [*WIRE_DIALECTS, *backend_files()]
+
+
+def is_backend(name: str) -> bool:
+    return ALIASES.get(name, name) in backend_names()
+
+
+def backend_named(name: str) -> Backend:
+    """A dialect's name means its default backend. Raises `ValueError`, with the cure."""
+    if found := _users.get(name) or _shipped().get(name):
+        return found
+    dialect = ALIASES.get(name, name)
+    if dialect not in WIRE_DIALECTS:
+        raise ValueError(f"unknown dialect or backend {name!r}; {suggestion(name, backend_names())}")
+    defaults = (each for each in backend_files().values() if each.default and each.dialect == dialect)
+    return next(defaults, None) or _without_facts(dialect)
+
+
+def route_name(name: str) -> str:
+    """What routes and output call it: a dialect's default backend has the dialect's name."""
+    backend = backend_named(name)
+    return backend.dialect if backend.default else name
+
+
+def backends_digest() -> str:
+    """Changes with the facts, and not with their wording or sources."""
+    words = {"__all__": {"about", "documents", "reports"}}
+    left_out = {"about": True, **dict.fromkeys(("refuses", "ignores", "takes", "needs", "sends"), words)}
+    facts = [
+        name + backend.model_dump_json(exclude=left_out, exclude_defaults=True)  # type: ignore[arg-type]
+        for name, backend in sorted(backend_files().items())
+    ]
+    return hashlib.sha256("\n".join(facts).encode()).hexdigest()[:16]
+
+
+@cache
+def _shipped() -> dict[str, Backend]:
+    return _read_folder(probes_folder() / FOLDER)
+
+
+@cache
+def _without_facts(dialect: str) -> Backend:
+    return Backend(format=1, dialect=dialect, default=True)
+
+
+def _read_folder(folder: Path) -> dict[str, Backend]:
+    try:
+        paths = sorted(p for p in folder.iterdir() if p.suffix.lower() == ".toml" and p.name[0] != ".")
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; make it a folder of backend files") from None
+    for path in paths:
+        if not _NAME.fullmatch(path.stem):
+            raise InputError(f"{path}: the file's name is the backend's; use only letters, digits and . _ -")
+        if ALIASES.get(path.stem, path.stem) in DIALECTS:
+            raise InputError(f"{path}: {path.stem!r} is the name of a dialect; rename the file")
+    return {path.stem: load_backend(path) for path in paths}

@@ -1,0 +1,118 @@
+"""The keys of a backend file. docs/backends.md is their manual."""
+
+from dataclasses import fields as fields_of
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import AfterValidator, Field, model_validator
+
+from sweep.datafiles import Table, suggestion
+from sweep.dialects import DIALECTS, WIRE_DIALECTS
+from sweep.dialects.writing import StreamStyle
+
+FORMAT_VERSION = 1
+
+Condition: TypeAlias = Literal["reasoning", "no-reasoning", "tools"]
+Needed: TypeAlias = Literal["reasoning-back", "call-signature", "system-first"]
+Part: TypeAlias = Literal["stream-usage", "reasoning", "reasoning-text", "calls", "logprobs"]
+
+
+def _among(known: list[str], kind: str) -> AfterValidator:
+    def check(word: str) -> str:
+        if word not in known:
+            raise ValueError(f"unknown {kind} {word!r}; {suggestion(word, known)}")
+        return word
+
+    return AfterValidator(check)
+
+
+_FIELDS = sorted({field for dialect in DIALECTS.values() for field in dialect.places.table})
+_Words = Annotated[str, Field(pattern=r"\S")]
+_KeyPath = Annotated[str, Field(pattern=r"^[^.\s]+(\.[^.\s]+)*$")]
+
+
+class Fact(Table):
+    """`about` goes into each finding. `documents` are the maker's own word, and `reports` anyone else's."""
+
+    about: _Words
+    documents: tuple[_Words, ...] = ()
+    reports: tuple[_Words, ...] = ()
+    models: tuple[_Words, ...] = ()
+    """Glob patterns of the models for which it holds; by default all."""
+    when: tuple[Condition, ...] = ()
+    """What the forwarded request must all be like for it to hold."""
+
+    @model_validator(mode="after")
+    def _cite(self) -> Self:
+        if not self.documents and not self.reports:
+            raise ValueError("a fact needs a source; add `documents` or `reports`")
+        return self
+
+
+class RequestFact(Fact):
+    """About `fields`, by the oracle's names for them, or about `keys` on the wire."""
+
+    fields: tuple[Annotated[str, _among(_FIELDS, "field")], ...] = ()
+    keys: tuple[_KeyPath, ...] = ()
+    """Dotted paths, in which `*` is any one step and `**` any number of them."""
+    values: tuple[str | bool | int | float, ...] = ()
+    other_than: tuple[str | bool | int | float, ...] = ()
+    longer_than: int | None = Field(default=None, ge=0)
+    keywords: tuple[_Words, ...] = ()
+    """Of the JSON Schemas that stand at `keys`."""
+    unknown_keys: Literal["top", "all"] | None = None
+    where_model_lacks: bool = False
+    """It holds only for the models to which the dialect gives no place for its `fields`."""
+    disputed: str = ""
+    """How the sources disagree."""
+
+    @model_validator(mode="after")
+    def _select(self) -> Self:
+        if not (self.fields or self.keys or self.unknown_keys):
+            raise ValueError("it is about nothing; add `fields`, `keys` or `unknown_keys`")
+        if self.narrows and not self.keys:
+            raise ValueError("`values`, `other_than`, `longer_than` and `keywords` narrow `keys`; add them")
+        return self
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.values or self.other_than or self.keywords) or self.longer_than is not None
+
+
+class Need(Fact):
+    what: Needed
+
+
+class Sending(Fact):
+    """A `part` of an answer that comes only if `asked` or `never`, or the `style` of its streams."""
+
+    part: Part | None = None
+    comes: Literal["asked", "never"] = "asked"
+    style: tuple[Annotated[str, _among([each.name for each in fields_of(StreamStyle)], "style")], ...] = ()
+
+    @model_validator(mode="after")
+    def _select(self) -> Self:
+        if bool(self.part) == bool(self.style):
+            raise ValueError("give either `part` or `style`")
+        return self
+
+
+class Backend(Table):
+    """A file in `backends/`, named after it. The `default` of a dialect goes by the dialect's name too."""
+
+    format: Literal[1]
+    about: str = ""
+    dialect: Annotated[str, _among(list(WIRE_DIALECTS), "dialect")]
+    model: str = ""
+    default: bool = False
+    reasons_unasked: bool | None = None
+    """Whether its model reasons when a request does not say; by default as the dialect's do."""
+
+    refuses: tuple[RequestFact, ...] = ()
+    ignores: tuple[RequestFact, ...] = ()
+    takes: tuple[RequestFact, ...] = ()
+    needs: tuple[Need, ...] = ()
+    sends: tuple[Sending, ...] = ()
+
+    @property
+    def default_model(self) -> str:
+        return self.model or DIALECTS[self.dialect].default_model

@@ -25,8 +25,7 @@ def command(run: Path, out: Path | None, probe_folder: Path | None) -> None:
     if out:
         with exclusive_use(out):
             save_run(out, result.run, result.evidence.values())
-    click.echo(summary_text(result.run))
-    click.echo(loss_list(result.run), nl=False)
+    click.echo("\n".join([summary_text(result.run), *loss_list(result.run)]))
     for was, now in result.changes:
         change = (
             f"{was.outcome} -> {now.outcome}"

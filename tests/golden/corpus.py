@@ -1,6 +1,6 @@
 """The golden corpus: stored runs, and the verdicts that their attempts must get. `make golden` runs this.
 
-Each folder of `runs/` was swept by release 0.1.0 and keeps its journal; its `run.json` names the stand-in's
+Each folder of `runs/` was swept once and keeps its journal; its `run.json` names the stand-in's
 faults or the real gateway. Never sweep one again. To cover more, add a folder and run `make golden`.
 """
 

@@ -2,10 +2,13 @@
 
 
 def padded(words: str, size: int) -> bytes:
-    return words.encode()[:size].ljust(size, b".")
+    """A signature grows with what it signs."""
+    return words.encode().ljust(size, b".")
 
 
 def protobuf_field(number: int, content: bytes) -> bytes:
-    """For fewer than 256 bytes."""
-    length = bytes([len(content)]) + (b"\x01" if len(content) >= 0x80 else b"")
-    return bytes([number << 3 | 2]) + length + content
+    length, rest = bytearray(), len(content)
+    while rest >= 0x80:
+        length.append(rest & 0x7F | 0x80)
+        rest >>= 7
+    return bytes([number << 3 | 2, *length, rest]) + content

@@ -13,6 +13,7 @@ from sweep.conversation import (
     Event,
     Json,
     Media,
+    Opaque,
     Reasoning,
     Reply,
     Request,
@@ -66,6 +67,8 @@ class Writer(Protocol):
 Object = dict[str, Json]
 T = TypeVar("T")
 
+NATIVE = "native"
+"""The kind of an `Opaque` or a `Tool` that a probe gives in the vendor's spelling, to be written as it is."""
 CREATED = 1767225600
 """The time of every reply: a fixed one keeps the bytes the same."""
 
@@ -149,6 +152,17 @@ def plain_text(events: Sequence[Event], *, but_for: str = "") -> str | None:
     if len(events) == 1 and isinstance(events[0], Text) and events[0].traits.keys() <= {but_for}:
         return events[0].text
     return None
+
+
+def native(event: Event) -> Object:
+    """Empty for any other event."""
+    return event.value if isinstance(event, Opaque) and event.kind == NATIVE else {}
+
+
+def whole_messages(run: Sequence[Event]) -> Iterator[tuple[bool, list[Event]]]:
+    """Runs of native messages, and of the events between them."""
+    for is_whole, events in groupby(run, lambda event: "role" in native(event)):
+        yield is_whole, list(events)
 
 
 def call_names(events: Iterable[Event]) -> dict[str | None, str]:

@@ -9,6 +9,7 @@ from sweep.conversation import (
     Event,
     Json,
     Media,
+    Opaque,
     Reasoning,
     Refusal,
     Setting,
@@ -17,7 +18,8 @@ from sweep.conversation import (
     ToolCall,
     ToolResult,
 )
-from sweep.plan.schema import SLOTS, EventData, Part, RequestPart
+from sweep.dialects.writing import NATIVE
+from sweep.plan.schema import SLOTS, EventData, Part, RequestPart, ToolData
 
 Sign = Callable[[str], str]
 _TRAITS = ("cache", "detail", "name", "signature", "strict")
@@ -34,6 +36,7 @@ class _Piece:
     item: Event | Tool
     owners: dict[str, str]
     slot: int = 0
+    spans: int = 1
 
 
 class Draft:
@@ -52,10 +55,7 @@ class Draft:
         for data in part.events:
             self._add_event(owner, data)
         for given in part.tools if isinstance(part, RequestPart) else ():
-            tool = Tool(
-                name=given.name, description=self._prefix + given.description, schema=given.input_schema
-            )
-            self._place(_Piece(tool, {"": owner}), given.label)
+            self._place(_Piece(_tool(given, self._prefix), {"": owner}, spans=given.spans), given.label)
         for key, value in part.set.items():
             label, attribute = key.split(".")
             piece = self._piece(label)
@@ -106,7 +106,8 @@ class Draft:
 
     def _paths(self) -> Iterator[tuple[str, _Piece]]:
         for name, kind in (("events", Event), ("tools", Tool)):
-            for index, piece in enumerate(p for p in self._sorted() if isinstance(p.item, kind)):
+            pieces = (p for p in self._sorted() if isinstance(p.item, kind) for _ in range(p.spans))
+            for index, piece in enumerate(pieces):
                 yield f"{name}[{index}]", piece
 
     def _piece(self, label: str) -> _Piece:
@@ -123,11 +124,11 @@ class Draft:
             self._labels[label] = piece
 
     def _add_event(self, owner: str, data: EventData) -> None:
-        event = _event(data, lambda text: self._prefix + text, self._sign)
+        event = _event(data, lambda text: text if data.bare else self._prefix + text, self._sign)
         if data.result and isinstance(event, ToolResult):
             self._answered.append((event, data.result.call))
         if data.into is None:
-            self._place(_Piece(event, {"": owner}, SLOTS.index(data.slot)), data.label)
+            self._place(_Piece(event, {"": owner}, SLOTS.index(data.slot), data.spans), data.label)
             return
         holder = self._piece(data.into)
         if not isinstance(holder.item, ToolResult):
@@ -136,15 +137,25 @@ class Draft:
         holder.item.parts.append(event)
 
 
+def _tool(data: ToolData, prefix: str) -> Tool:
+    if data.native is not None:
+        return Tool(name="", kind=NATIVE, schema=data.native)
+    description = "" if data.description is None else prefix + data.description
+    return Tool(name=data.name, description=description, schema=data.input_schema)
+
+
 def _event(data: EventData, marked: Callable[[str], str], sign: Sign) -> Event:
     author = data.author
+    if data.native is not None:
+        return Opaque(author=author, kind=NATIVE, value=data.native)
     if data.call:
         return ToolCall(author=author, name=data.call.name, id=data.call.id, arguments=data.call.arguments)
     if data.result:
-        return ToolResult(author=author, parts=[Text(author=author, text=marked(data.result.text))])
-    if data.media:
-        content = base64.b64decode(data.media.base64)
-        return Media(author=author, kind=data.media.kind, media_type=data.media.media_type, data=content)
+        texts = [] if data.result.text is None else [data.result.text]
+        return ToolResult(author=author, parts=[Text(author=author, text=marked(text)) for text in texts])
+    if media := data.media:
+        content = None if media.base64 is None else base64.b64decode(media.base64)
+        return Media(author=author, data=content, **media.model_dump(exclude={"base64"}))
     if data.redacted is not None:
         return Reasoning(author=author, signature=sign(data.redacted), redacted=True)
     if data.reasoning is not None:

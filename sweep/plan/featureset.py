@@ -1,5 +1,6 @@
 """The features of a family in one source dialect, and the rules by which they combine."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, combinations
@@ -48,6 +49,20 @@ class FeatureSet:
     def allows(self, row: Row) -> bool:
         return not any(pair <= row for pair in self.exclusions)
 
+    def first_rows(self, names: Iterable[str]) -> list[Row]:
+        """A row for each feature. Those that share a name go together, as far as they can."""
+        rows: list[Row] = []
+        places: defaultdict[str | None, list[int]] = defaultdict(list)
+        for name in names:
+            group, own = self.features[name].shares, self.closure([name])
+            place = next((each for each in places[group] if self.allows(rows[each] | own)), None)
+            if place is not None:
+                rows[place] |= own
+                continue
+            places[group] += [len(rows)] if group else []
+            rows.append(own)
+        return rows
+
     @cached_property
     def exclusions(self) -> frozenset[Row]:
         """Pairs that the data forbids, and pairs that would write the same place."""
@@ -88,6 +103,8 @@ def _places(feature: Feature) -> set[str]:
     request, reply = feature.request, feature.reply
     labels = [item.label for item in request.events] + [tool.label for tool in request.tools]
     places = {f"request {key}" for key in (*labels, *request.set, *request.controls) if key}
+    if feature.shares:
+        places |= {f"wire {edit.path}" for edit in request.wire if edit.add is None}
     if not request.controls:  # a reply that only fits its request gives way to a later one
         answers = (*(event.label for event in reply.events), *reply.set, *reply.usage, reply.stop and "stop")
         places |= {f"reply {key}" for key in answers if key}

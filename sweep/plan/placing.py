@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from sweep.conversation import Event, Media, Reasoning, Reply, Request, Text, ToolCall, ToolResult
+from sweep.conversation import Event, Json, Media, Reasoning, Reply, Request, Text, ToolCall, ToolResult
 from sweep.dialects import DIALECTS
 from sweep.dialects.record import Dialect
 from sweep.dialects.traits import Traits
+from sweep.oracle.controls import DEFAULTS
 from sweep.oracle.fields import field_of, field_of_tool
 from sweep.plan.composing import reply_draft, request_draft, request_of, script_of
 from sweep.plan.schema import Feature
@@ -17,9 +18,15 @@ _CARRIED_AS = {"refusal": "text.assistant"}
 
 
 def has_place(
-    feature: Feature, carried: Sequence[Feature], source: Dialect, target: Dialect, *, in_answer: bool
+    feature: Feature,
+    carried: Sequence[Feature],
+    source: Dialect,
+    target: Dialect,
+    *,
+    in_answer: bool,
+    written: Request | None = None,
 ) -> bool:
-    """`carried` is the feature with all that it builds on."""
+    """`carried` is the feature with all that it builds on, and `written` their request, read back."""
     if target.name in feature.target_has_place:
         return feature.target_has_place[target.name]
     if in_answer:
@@ -27,6 +34,10 @@ def has_place(
         events, fields, fits = reply.events, set(_reply_fields(reply)), True
     else:
         request = request_of(request_draft(carried, str), "", call_ids=True)
+        if written:
+            if source is target:
+                return True
+            request = _as_written(request, written, carried)
         events, fields = request.events, set(_request_fields(request))
         fits = _is_within_limits(request, target.traits)
     # Elsewhere an id only ties a result to its call, which names can do as well.
@@ -37,6 +48,14 @@ def has_place(
     if target.traits.one_text_field and _speaks_after_a_call(events):
         return False
     return fits and all(target.place(_CARRIED_AS.get(field, field)) for field in fields)
+
+
+def _as_written(request: Request, written: Request, carried: Sequence[Feature]) -> Request:
+    """With what the features say in the vendor's own spelling, and without what the writer adds."""
+    owned = {place for each in carried if each.request.wire for place in each.owns}
+    edited = {name: setting for name, setting in written.controls.items() if f"controls.{name}" in owned}
+    spoken = written if any(each.is_native for each in carried) else request
+    return replace(spoken, controls=request.controls | edited)
 
 
 def refusing_models(feature: Feature) -> tuple[str, ...]:
@@ -52,6 +71,8 @@ def refusing_models(feature: Feature) -> tuple[str, ...]:
 
 def _is_sealed(event: Event) -> bool:
     """Only its own vendor can read it, and it has no reasoning text to travel with."""
+    if isinstance(event, Media):
+        return bool(event.file_id)
     return event.redacted if isinstance(event, Reasoning) else "signature" in event.traits
 
 
@@ -90,13 +111,20 @@ def _request_fields(request: Request) -> Iterator[str]:
         yield from (f"tool.{name}" for name in tool.traits)
     for name, setting in request.controls.items():
         # A dialect with no place for it in the body asks for a stream in the path.
-        if name != "stream":
+        if name != "stream" and not _asks_nothing(name, setting.value):
             yield f"controls.{name}"
         if name == "output_format" and setting.value["type"] == "json":
             yield "controls.output_format.json"
         names = setting.value.get("names") if name == "tool_choice" else None
         if names and (len(names) > 1 or setting.value["mode"] == "auto"):
             yield "controls.tool_choice.names"
+
+
+def _asks_nothing(control: str, value: Json) -> bool:
+    """Any target can honour it, by leaving it out. A choice of tools is asked for even when it is `auto`."""
+    return control != "tool_choice" and (
+        value == DEFAULTS.get(control) or (control, value) == ("store", False)
+    )
 
 
 def _reply_fields(reply: Reply) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The `Space` of one family on one pair of dialects."""
 
+import json
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache, lru_cache, partial
 
@@ -43,6 +44,9 @@ class RouteSpace:
 
     def alone(self, feature: str) -> Row:
         return self._source.closure([feature])
+
+    def first_rows(self, features: Sequence[str]) -> Sequence[Row]:
+        return self._source.first_rows(features)
 
     def row_of(self, features: Collection[str]) -> Row:
         return frozenset(filter(self._source.is_optional, features))
@@ -94,9 +98,11 @@ class RouteSpace:
         wanted = {source.family.base, *source.with_needs([feature])}
         carried = [each for name, each in source.features.items() if name in wanted]
         target, in_answer = DIALECTS[source.target], source.family.traits.judges_answers
-        return has_place(
-            source.features[feature], carried, DIALECTS[source.dialect], target, in_answer=in_answer
-        )
+        own, dialect = source.features[feature], DIALECTS[source.dialect]
+        written = None
+        if not in_answer and any(each.is_native or each.request.wire for each in carried):
+            written = dialect.reader.request(json.loads(self.probe(self.alone(feature), "").body))
+        return has_place(own, carried, dialect, target, in_answer=in_answer, written=written)
 
     def _unrefused_parts(self, row: Row, refusals: Sequence[Row]) -> Iterator[Row]:
         refusal = next((refusal for refusal in refusals if refusal <= row), None)

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StringConstra
 from sweep.conversation import Author, StopClass
 from sweep.datafiles import Table, suggestion
 from sweep.dialects import DIALECTS
+from sweep.plan.files import MOCK
+from sweep.plan.generating import generated
 from sweep.plan.probe import Check, Fault, Then
 
 FORMAT_VERSION = 1
@@ -24,6 +26,8 @@ SLOTS = (
     "afterword",
     "result",
     "follow-up",
+    "rounds",
+    "prefill",
 )
 """The order in which the events of several features make one conversation."""
 
@@ -51,6 +55,12 @@ def _is_base64(text: str) -> str:
     return text
 
 
+def _is_the_mocks(url: str) -> str:
+    if not url.startswith(f"{MOCK}/"):
+        raise ValueError("a gateway may fetch it, so it must lead to the mock; begin it with @{files}/")
+    return url
+
+
 Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$")]
 Label = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]*$")]
 Attribute = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9-]*\.[a-z_]+$")]
@@ -65,21 +75,38 @@ class CallData(Table):
 
 
 class MediaData(Table):
-    kind: Literal["image", "document"]
+    kind: Literal["image", "document", "audio"]
     media_type: str
-    base64: Annotated[str, AfterValidator(_is_base64)]
+    base64: Annotated[str, AfterValidator(_is_base64)] | None = None
+    url: Annotated[str, AfterValidator(_is_the_mocks)] | None = None
+    file_id: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.base64, self.url, self.file_id].count(None) != 2:
+            raise ValueError("give exactly one of base64, url, file_id")
+        return self
 
 
 class ResultData(Table):
     call: Label
-    text: str
+    text: str | None = None
 
 
-class EventData(Table):
+class NativeData(Table):
+    """A block, item, message or tool as one vendor spells it. It is read back as `spans` events or tools."""
+
+    native: dict[str, JsonValue] | None = None
+    spans: Annotated[int, Field(ge=1, le=100)] = 1
+
+
+class EventData(NativeData):
     """One of the keys after `into` says what the event is. A later event replaces one with its label."""
 
     slot: Annotated[str, _among(SLOTS, "slot")] = "answer"
     label: Label | None = None
+    by: Author | None = None
+    bare: StrictBool = False
     into: Label | None = None
     text: str | None = None
     refusal: str | None = None
@@ -91,13 +118,15 @@ class EventData(Table):
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
-        kinds = ("text", "refusal", "reasoning", "redacted", "media", "call", "result")
+        kinds = ("text", "refusal", "reasoning", "redacted", "media", "call", "result", "native")
         if sum(getattr(self, kind) is not None for kind in kinds) != 1:
             raise ValueError(f"give exactly one of {', '.join(kinds)}")
         return self
 
     @property
     def author(self) -> Author:
+        if self.by:
+            return self.by
         if self.into or self.result:
             return "tool"
         if self.slot in ("system", "reminder"):
@@ -105,11 +134,17 @@ class EventData(Table):
         return "user" if self.slot in ("earlier-user", "question", "attachment", "follow-up") else "assistant"
 
 
-class ToolData(Table):
-    name: str
-    description: str
-    input_schema: dict[str, JsonValue]
+class ToolData(NativeData):
+    name: str = ""
+    description: str | None = None
+    input_schema: dict[str, JsonValue] | None = None
     label: Label | None = None
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if bool(self.name) == (self.native is not None):
+            raise ValueError("give exactly one of name, native")
+        return self
 
 
 class WireEdit(Table):
@@ -118,6 +153,7 @@ class WireEdit(Table):
     path: str
     value: JsonValue = None
     copy_of: str | None = None
+    add: dict[str, JsonValue] | None = None
     only: tuple[Dialect, ...] = ()
 
 
@@ -175,12 +211,17 @@ class Feature(Table):
     implied_in: tuple[Dialect, ...] = ()
     asks: tuple[str, ...] = ()
     owns: tuple[str, ...] = ()
+    shares: Name | None = None
     call_ids: StrictBool = False
     canaries: tuple[str, ...] = ()
     then: Then | None = None
     check: Check | None = None
     request: RequestPart = RequestPart()
     reply: ReplyPart = ReplyPart()
+
+    @property
+    def is_native(self) -> bool:
+        return any(each.native is not None for each in (*self.request.events, *self.request.tools))
 
     def is_for(self, dialect: str) -> bool:
         return dialect in (self.only or DIALECTS) and dialect not in self.never
@@ -195,3 +236,5 @@ class ProbeFile(Table):
     base: Name | None = None
     factors: dict[Name, tuple[tuple[Name, ...], ...]] = Field(default_factory=dict)
     feature: tuple[Feature, ...] = ()
+
+    _generated = model_validator(mode="before")(generated)

@@ -24,6 +24,9 @@ class Space(Protocol):
     def alone(self, feature: str) -> Row:
         """The feature with no more than what it needs: `tool_choice.any` needs `tools`."""
 
+    def first_rows(self, features: Sequence[str]) -> Sequence[Row]:
+        """Rows that carry the features: each alone, but for those that share a probe."""
+
     def row_of(self, features: Collection[str]) -> Row:
         """The features less the base and those that the others imply, so that one probe has one row."""
 

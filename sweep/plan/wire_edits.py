@@ -1,6 +1,10 @@
-"""Edits to a written body. A path is steps joined by dots; `a|b` is whichever of the keys is there."""
+"""Edits to a written body. A path is steps joined by dots; `a|b` is whichever of the keys is there.
+
+In a list, a step is an index, or `key=pattern` for the first item with such a value.
+"""
 
 import copy
+from fnmatch import fnmatchcase
 
 from sweep.conversation import Json
 from sweep.dialects.writing import Inexpressible
@@ -10,6 +14,10 @@ from sweep.plan.schema import WireEdit
 def edited(body: Json, edit: WireEdit) -> Json:
     body = copy.deepcopy(body)
     try:
+        if edit.add is not None:
+            holder = _at(body, edit.path.split(".") if edit.path else [])
+            holder |= {key: value for key, value in edit.add.items() if key not in holder}
+            return body
         holder, key = _locate(body, edit.path)
         if edit.copy_of:
             source, source_key = _locate(body, edit.copy_of)
@@ -25,13 +33,21 @@ def edited(body: Json, edit: WireEdit) -> Json:
 
 def _locate(body: Json, path: str) -> tuple[Json, str | int]:
     *steps, last = path.split(".")
+    holder = _at(body, steps)
+    return holder, _key(holder, last)
+
+
+def _at(body: Json, steps: list[str]) -> Json:
     for step in steps:
         body = body[_key(body, step)]
-    return body, _key(body, last)
+    return body
 
 
 def _key(holder: Json, step: str) -> str | int:
     if isinstance(holder, list):
-        return int(step)
+        key, is_search, pattern = step.partition("=")
+        if not is_search:
+            return int(step)
+        return [key in item and fnmatchcase(str(item[key]), pattern) for item in holder].index(True)
     choices = step.split("|")
     return next((choice for choice in choices if choice in holder), choices[0])

@@ -7,10 +7,12 @@ from sweep.conversation import Event, Json, Media, Reasoning, Request, Text, Too
 from sweep.dialects.anthropic import DIALECT
 from sweep.dialects.anthropic.places import FIELDS
 from sweep.dialects.writing import (
+    NATIVE,
     Object,
     Pending,
     encoded,
     misplaced,
+    native,
     plain_text,
     present,
     require,
@@ -39,6 +41,7 @@ def write_request(request: Request) -> Json:
             thinking=_thinking(controls),
             output_config=_output_config(controls),
             metadata=controls.spelled("user_id"),
+            **controls.spelled(cache="cache_control"),
             **controls.plain(FIELDS),
         )
 
@@ -54,6 +57,8 @@ def _content(events: Sequence[Event]) -> Json:
 
 def _bare_block(event: Event) -> Object:
     match event:
+        case _ if native(event):
+            return native(event)
         case Text():
             return {"type": "text", "text": event.text}
         case Media(kind="image"):
@@ -88,6 +93,8 @@ def _call_id(call_id: str | None) -> str | None:
 
 
 def _source(media: Media) -> Object:
+    if media.file_id:
+        return {"type": "file", "file_id": media.file_id}
     if media.url:
         return {"type": "url", "url": media.url}
     if media.media_type == "text/plain":
@@ -96,6 +103,8 @@ def _source(media: Media) -> Object:
 
 
 def _tool(tool: Tool) -> Object:
+    if tool.kind == NATIVE:
+        return dict(tool.schema)
     require(tool.kind == "function", f"a {tool.kind} tool")
     with Pending(tool.traits) as traits:
         return present(
@@ -122,10 +131,12 @@ def _tool_choice(controls: Pending) -> Object | None:
 
 def _thinking(controls: Pending) -> Object | None:
     mode, budget = controls.take("reasoning_mode"), controls.take("reasoning_budget")
+    display = controls.spelled(reasoning_display="display")
     if budget is not None:
         require(mode in (None, "on"), f"a budget in the reasoning mode {mode}")
-        return {"type": "enabled", "budget_tokens": budget}
-    return {"type": required(_THINKING_TYPES.get(mode), "a thinking budget")} if mode else None
+        return {"type": "enabled", "budget_tokens": budget} | display
+    require(mode or not display, "a display of reasoning that is not asked for")
+    return {"type": required(_THINKING_TYPES.get(mode), "a thinking budget")} | display if mode else None
 
 
 def _output_config(controls: Pending) -> Object:

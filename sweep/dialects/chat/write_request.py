@@ -8,11 +8,14 @@ from sweep.dialects.chat import DIALECT
 from sweep.dialects.chat.places import FIELDS
 from sweep.dialects.openai_shared.writing import CHOICE_MODES, PDF_NAME, effort, named_schema
 from sweep.dialects.writing import (
+    NATIVE,
     Object,
     Pending,
     compact,
+    encoded,
     media_url,
     misplaced,
+    native,
     one_field_each,
     plain_text,
     present,
@@ -20,15 +23,20 @@ from sweep.dialects.writing import (
     require,
     required,
     turns,
+    whole_messages,
 )
+
+_AUDIO_FORMATS = {"audio/wav": "wav", "audio/mp3": "mp3"}
 
 
 def write_request(request: Request) -> Json:
+    # A hosted tool, and a function of the old kind, is a field of the body here.
+    fields = [tool for tool in request.tools if tool.kind == NATIVE and "type" not in tool.schema]
     with Pending(request.controls) as controls:
         body = present(
             model=request.model,
             messages=[message for role, run in turns(request.events) for message in _messages(role, run)],
-            tools=[_tool(tool) for tool in request.tools],
+            tools=[_tool(tool) for tool in request.tools if tool not in fields],
             tool_choice=_tool_choice(controls.take("tool_choice")),
             response_format=_response_format(controls),
             reasoning_effort=effort(controls),
@@ -36,6 +44,7 @@ def write_request(request: Request) -> Json:
             **controls.plain(FIELDS),
             **controls.spelled(max_tokens="max_completion_tokens", stop_sequences="stop", user_id="user"),
         )
+    body |= {key: value for tool in fields for key, value in tool.schema.items()}
     most = DIALECT.traits.most_stop_sequences
     require(most is None or len(body.get("stop", ())) <= most, "so many stop sequences")
     return body | ({"stream_options": {"include_usage": True}} if body.get("stream") else {})
@@ -51,6 +60,11 @@ def tool_call(call: ToolCall) -> Object:
 
 
 def _messages(role: str, run: Sequence[Event]) -> Iterator[Object]:
+    for is_whole, events in whole_messages(run):
+        yield from map(native, events) if is_whole else _written(role, events)
+
+
+def _written(role: str, run: Sequence[Event]) -> Iterator[Object]:
     if role == "assistant":
         reasoning, content, calls = one_field_each(run)
         require(reasoning is None, "reasoning in a request")
@@ -80,6 +94,13 @@ def _part(event: Event, role: str) -> Object:
     with Pending(event.traits) as traits:
         traits.take("name")  # written on the message
         match event:
+            case _ if native(event):
+                return native(event)
+            case Media(kind="document", file_id=str()) if role == "user":
+                return {"type": "file", "file": {"file_id": event.file_id}}
+            case Media(kind="audio", media_type=str(kind)) if role == "user" and kind in _AUDIO_FORMATS:
+                audio = {"data": encoded(event), "format": _AUDIO_FORMATS[kind]}
+                return {"type": "input_audio", "input_audio": audio}
             case Text():
                 return {"type": "text", "text": event.text}
             case Refusal() if role == "assistant":
@@ -96,6 +117,8 @@ def _part(event: Event, role: str) -> Object:
 
 
 def _tool(tool: Tool) -> Object:
+    if tool.kind == NATIVE:
+        return dict(tool.schema)
     described = present(name=tool.name, description=tool.description or None)
     with Pending(tool.traits) as traits:
         if tool.kind == "freeform":

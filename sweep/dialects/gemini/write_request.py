@@ -1,15 +1,18 @@
 """generateContent requests, and the parts that replies share with them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 
 from sweep.conversation import Event, Json, Media, Reasoning, Request, Text, Tool, ToolCall, ToolResult
 from sweep.dialects.gemini.places import FIELDS, GENERATION_FIELDS, TOOL_FIELDS
 from sweep.dialects.writing import (
+    NATIVE,
     Object,
     Pending,
     call_names,
     encoded,
     misplaced,
+    native,
     plain_text,
     present,
     refuse_traits,
@@ -33,13 +36,12 @@ def write_request(request: Request) -> Json:
         {"role": required(_ROLES.get(author), "a user or model turn"), "parts": [part(e, names) for e in run]}
         for author, run in turns(rest)
     ]
-    declarations = [_declaration(tool) for tool in request.tools]
     with Pending(request.controls) as controls:
         controls.take("stream")  # the path states it
         return present(
             systemInstruction=present(parts=[part(event, names) for event in system]),
             contents=contents,
-            tools=[{"functionDeclarations": declarations}] if declarations else None,
+            tools=list(_tools(request.tools)),
             toolConfig=_tool_config(controls.take("tool_choice")) | controls.plain(TOOL_FIELDS),
             generationConfig=_generation_config(controls),
             **controls.plain(FIELDS),
@@ -56,6 +58,8 @@ def part(event: Event, names: Mapping[str | None, str]) -> Object:
 
 def _bare_part(event: Event, names: Mapping[str | None, str]) -> Object:
     match event:
+        case _ if native(event):
+            return native(event)
         case Text():
             return {"text": event.text}
         case Media(url=None):
@@ -93,6 +97,14 @@ def _is_openapi(schema: Json) -> bool:
     inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ())]
     inner += [schema["items"]] if "items" in schema else []
     return all(isinstance(value, str) for value in schema.get("enum", ())) and all(map(_is_openapi, inner))
+
+
+def _tools(tools: Sequence[Tool]) -> Iterator[Object]:
+    for is_native, run in groupby(tools, lambda tool: tool.kind == NATIVE):
+        if is_native:
+            yield from (tool.schema for tool in run)
+        else:
+            yield {"functionDeclarations": [_declaration(tool) for tool in run]}
 
 
 def _declaration(tool: Tool) -> Object:

@@ -7,11 +7,13 @@ from sweep.dialects import openai_shared as shared
 from sweep.dialects.openai_shared.writing import CHOICE_MODES, PDF_NAME, effort, named_schema
 from sweep.dialects.responses.places import FIELDS
 from sweep.dialects.writing import (
+    NATIVE,
     Object,
     Pending,
     compact,
     media_url,
     misplaced,
+    native,
     plain_text,
     present,
     refuse_traits,
@@ -19,6 +21,7 @@ from sweep.dialects.writing import (
     required,
     split_system,
     turns,
+    whole_messages,
 )
 
 
@@ -67,11 +70,14 @@ def _items(events: Sequence[Event]) -> Iterator[Object]:
     position = 0
     for role, run in turns(events):
         if role == "user":
-            yield {"type": "message", "role": role, "content": _content(run)}
+            for is_whole, said in whole_messages(run):
+                yield from map(native, said) if is_whole else [_user_message(said)]
             continue
         for event in run:
             position += 1
             match event:
+                case _ if native(event):
+                    yield native(event)
                 case Reasoning():
                     yield reasoning_item(event, position)
                 case ToolCall():
@@ -82,6 +88,10 @@ def _items(events: Sequence[Event]) -> Iterator[Object]:
                     yield {"type": "message", "role": role, "content": event.text}
                 case _:
                     raise misplaced(event)
+
+
+def _user_message(events: Sequence[Event]) -> Object:
+    return {"type": "message", "role": "user", "content": _content(events)}
 
 
 def _result(result: ToolResult, freeform: bool) -> Object:
@@ -101,11 +111,16 @@ def _content(events: Sequence[Event]) -> Json:
 def _part(event: Event) -> Object:
     with Pending(event.traits) as traits:
         match event:
+            case _ if native(event):
+                return native(event)
             case Text():
                 return {"type": "input_text", "text": event.text}
             case Media(kind="image"):
                 detail = traits.take("detail", "auto")
-                return {"type": "input_image", "image_url": media_url(event), "detail": detail}
+                source = {"file_id": event.file_id} if event.file_id else {"image_url": media_url(event)}
+                return {"type": "input_image", **source, "detail": detail}
+            case Media(kind="document", data=None):
+                return present(type="input_file", file_url=event.url, file_id=event.file_id)
             case Media(media_type="application/pdf", url=None):
                 filename = event.filename or PDF_NAME
                 return {"type": "input_file", "filename": filename, "file_data": media_url(event)}
@@ -113,6 +128,8 @@ def _part(event: Event) -> Object:
 
 
 def _tool(tool: Tool) -> Object:
+    if tool.kind == NATIVE:
+        return dict(tool.schema)
     described = present(name=tool.name, description=tool.description or None)
     with Pending(tool.traits) as traits:
         if tool.kind == "freeform":

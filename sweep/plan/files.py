@@ -4,7 +4,8 @@ from functools import cache
 
 from sweep.resources import probes_folder
 
-MOCK = "http://sweep-mock.invalid"
+MOCK_ADDRESS = "sweep-mock.invalid"
+MOCK = f"http://{MOCK_ADDRESS}"
 """Stands in a probe for the mock's origin, which is known only once the gateway has started."""
 ROUTE = "/sweep-files/"
 

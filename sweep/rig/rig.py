@@ -7,8 +7,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+import msgspec
+
 from sweep.dialects import DIALECTS
 from sweep.drivers.interface import Ingress, Instance, Route
+from sweep.manifests.schema import BACKEND
+from sweep.plan.files import MOCK, MOCK_ADDRESS
 from sweep.plan.probe import MODEL, TOKEN, Script
 from sweep.rig.client import ANSWER_LIMIT, Client
 from sweep.rig.masking import Masker
@@ -56,6 +60,8 @@ class Caller:
         ingress = self.rig.ingress(self.instance, self.route)
         token = f"ref{self.number}"
         body = body.replace(MODEL.encode(), json.dumps(ingress.model)[1:-1].encode())
+        mock = self._mock_address() if MOCK.encode() in body else ""
+        body = body.replace(MOCK_ADDRESS.encode(), mock.encode()) if mock else body
         endpoint = DIALECTS[self.route.client].endpoint
         all_headers = {**endpoint.headers(), **(headers or {}), **ingress.headers}
         call = Call(
@@ -74,7 +80,11 @@ class Caller:
             capture.limit = call.failure
         if capture.limit and (call.breakdown or call.status >= 300):
             call.break_down(Breakdown.LIMIT, capture.limit)
-        return self.rig.masker.exchange(exchange, token)
+        masked = self.rig.masker.exchange(exchange, token)
+        return _without_address(masked, mock) if mock else masked
+
+    def _mock_address(self) -> str:
+        return urlsplit(self.instance.upstream_origins[BACKEND]).netloc
 
     def successor(self) -> "Caller":
         """Another caller on the same route."""
@@ -100,6 +110,12 @@ class Caller:
         )
         await self.rig.client.send(f"{parts.scheme}://{parts.netloc}", call)
         return self.rig.masker.exchange(Exchange(client=call), f"ref{self.number}")
+
+
+def _without_address(exchange: Exchange, mock: str) -> Exchange:
+    """After the run the port is someone else's, and a stored request may be sent again."""
+    stored = msgspec.json.encode(exchange).replace(mock.encode(), MOCK_ADDRESS.encode())
+    return msgspec.json.decode(stored, type=Exchange)
 
 
 def _lowered(headers: Mapping[str, str]) -> dict[str, str]:

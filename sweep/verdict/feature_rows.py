@@ -64,7 +64,8 @@ class FeatureRows:
         return replace(probe, twin=True) if has_twin else probe
 
     def singles(self) -> Sequence[Row]:
-        rows = [self._own_row(name) for name, can in self.features.items() if can and name in self._known]
+        names = self._sendable()
+        rows = list(map(self._own_row, names)) if self._asked else self._space.first_rows(names)
         return rows if self._space.base else sorted(rows, key=self._taint)
 
     def combinations(self, unit: Unit[Row]) -> Sequence[Row]:
@@ -80,7 +81,10 @@ class FeatureRows:
     def uncovered(self, unit: Unit[Row]) -> Sequence[Row]:
         if self._asked or not self._space.base or PLAIN in (refused := self._refused(unit)):
             return ()
-        return self._space.cover_again(self._strength, self._came_through(unit), refused)
+        # A feature that shared its probe with one that was refused has still to be tried.
+        unsent = [name for name in self._sendable() if self._own_row(name) not in unit.sent]
+        untried = [self._own_row(name) for name in unsent if not self.carriers(unit, name)]
+        return untried or self._space.cover_again(self._strength, self._came_through(unit), refused)
 
     async def shrink(
         self, unit: Unit[Row], witness: Witness[Row], shows: Callable[[Row], Awaitable[bool]]
@@ -184,6 +188,9 @@ class FeatureRows:
         row = self.case_of(witness)
         if cause.combination or (len(cause.trigger) > 1 and not FindingKey.of(cause.finding).is_failure):
             yield from (Attempt(probe="", features=tuple(row - {leaf})) for leaf in self._leaves(row))
+
+    def _sendable(self) -> list[str]:
+        return [name for name, can in self.features.items() if can and name in self._known]
 
     def _is_supported(self, feature: str) -> bool:
         needs = {feature, self._space.base or feature, *self._own_row(feature)}

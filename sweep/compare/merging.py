@@ -12,6 +12,7 @@ from sweep.errors import InputError
 from sweep.store.folder import load_run, read_evidence, save_run
 from sweep.store.journal import exclusive_use, read_plan
 from sweep.store.records import MEASURED, Cell, Evidence, GatewayRecord, Provenance, RouteRecord, Run
+from sweep.verdict.defects import with_defects
 
 _MUST_MATCH = {"probes": "probe sets", "rules": "rules", "strength": "strengths", "runs": "numbers of runs"}
 _CONFLICT_CURE = "leave one run out, or let the later one win with --replace"
@@ -165,7 +166,7 @@ def merge(folders: Sequence[Path], out: Path, *, replace_gateways: bool = False)
         provenance=provenance,
         gateways=_gateways(parts, cells, provenance.started),
         routes=_routes(parts),
-        cells=[cell for _, cell in cells],
+        cells=with_defects(cell for _, cell in cells),
     )
     with exclusive_use(out):
         save_run(out, run, _evidence(parts, cells))

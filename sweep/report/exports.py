@@ -16,6 +16,7 @@ JSON_FORMAT = 1
 _CSV_COLUMNS = (
     *("gateway", "version", "client", "backend", "family", "feature", "outcome", "reproduced", "runs"),
     *("trigger", "forwarded", "disclosed", "rule", "field", "message", "sdk_notes", "control", "reason"),
+    *("impact", "defect", "echo"),
 )
 
 
@@ -25,6 +26,7 @@ def _csv_row(cell: Cell, context: CellContext) -> list[object]:
     values = msgspec.structs.asdict(cell) | {
         "trigger": "+".join(cell.trigger),
         "disclosed": str(cell.disclosed).lower(),
+        "echo": str(cell.echo).lower(),
         "rule": finding.rule,
         "field": finding.field,
         "message": finding.message,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import pandas as pd
+from msgspec.structs import replace
 
 from sweep.dialects import DIALECTS
 from sweep.store.records import (
@@ -21,6 +22,7 @@ from sweep.store.records import (
     Run,
     Tally,
 )
+from sweep.verdict.defects import with_defects
 
 _SHORT_NAMES = {name: dialect.title for name, dialect in DIALECTS.items()}
 _DIALECT_RANKS = {dialect: rank for rank, dialect in enumerate(_SHORT_NAMES)}
@@ -163,7 +165,7 @@ class Scoreboard:
     """A run with the indexes that every format needs, in an order that does not depend on the store's."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
+        self.run = run = replace(run, cells=with_defects(run.cells))  # a run of format 1 has none
         versions = Counter(gateway.name for gateway in run.gateways)
 
         def column(name: str, version: str) -> str:

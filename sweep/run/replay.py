@@ -26,6 +26,7 @@ from sweep.verdict import RULES_VERSION
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Cases
 from sweep.verdict.decide import decide
+from sweep.verdict.defects import with_defects
 
 
 @dataclass(slots=True)
@@ -75,7 +76,7 @@ class _Replayer:
                         if _gist(cell) != _gist(run.cells[index]):
                             self._result.changes.append((run.cells[index], cell))
                         run.cells[index] = cell
-        run.provenance.rules = RULES_VERSION
+        run.cells, run.provenance.rules = with_defects(run.cells), RULES_VERSION
         return self._result
 
     def _trials(self, gateway: GatewayRecord) -> dict[tuple[str, str], list[tuple[int, Trial]]]:

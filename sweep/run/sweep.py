@@ -29,6 +29,7 @@ from sweep.store import journal
 from sweep.store.folder import save_run
 from sweep.store.records import MEASURED, Provenance, Run
 from sweep.verdict import RULES_VERSION
+from sweep.verdict.defects import with_defects
 
 MEMORY_PER_GATEWAY = 768 * 1024 * 1024
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -217,7 +218,7 @@ class _Sweep:
             provenance=provenance,
             gateways=[account.record for account in accounts],
             routes=[record for account in accounts for record in account.route_records.values()],
-            cells=[cell for account in accounts for cell in account.cells(self._stopped)],
+            cells=with_defects(cell for account in accounts for cell in account.cells(self._stopped)),
         )
         save_run(self._settings.out, run, (each for gateway in self._gateways for each in gateway.evidence()))
         for gateway in self._gateways:

@@ -11,6 +11,9 @@ RATED_FAMILIES = ("request", "reply", "stream", "round-trip")
 """The preservation rate is over these. A report shows any other family of features beside it."""
 TRAFFIC_FAMILIES = ("profile", "recorded", "live")
 """Whole requests of agents, and answers of a real backend. They stand apart from every rate."""
+REQUEST_FAMILIES = ("request", "profile", "recorded")
+"""These judge what was forwarded to the backend, and the next what came back to the client."""
+ANSWER_FAMILIES = ("reply", "stream", "live")
 NOTHING_INVENTED = "nothing-invented"
 
 
@@ -38,6 +41,18 @@ LOSSES = OUTCOMES[: OUTCOMES.index(Outcome.CRASHED)]
 FAILURES = OUTCOMES[: OUTCOMES.index(Outcome.NO_EQUIVALENT)]
 MEASURED = OUTCOMES[: OUTCOMES.index(Outcome.UNSUPPORTED)]
 UNMEASURED = OUTCOMES[len(MEASURED) :]
+
+
+class Impact(StrEnum):
+    """What a failure does to the user, worst first."""
+
+    BREAKS = "breaks"
+    CHANGES = "changes"
+    COSTS = "costs"
+    COSMETIC = "cosmetic"
+
+
+IMPACTS = tuple(Impact)
 
 
 class Breakdown(StrEnum):
@@ -168,6 +183,8 @@ class Cause(Record):
 
     `trigger` is a minimal set of features that shows it; `combination` says that no one feature does.
     `evidence` is the id of the witness, and `log` is that of its evidence.
+    A failing cause has an `impact`, and a `defect` that it shares with all of the same root on its route.
+    It is an `echo` where it is only the trace of a loss that another cell is charged with.
     """
 
     outcome: Outcome
@@ -179,6 +196,9 @@ class Cause(Record):
     combination: bool = False
     disclosed: bool = False
     log: str = ""
+    defect: str = ""
+    impact: Impact | None = None
+    echo: bool = False
 
 
 class SdkNote(Record):
@@ -194,7 +214,8 @@ class Cell(Record):
 
     `backend` is the route's, and `forwarded` the dialect that the gateway really spoke.
     `evidence` is the id of the witness, or for a preserved cell of the smallest probe that carried it.
-    `reason` explains an outcome that is not a measurement.
+    `reason` explains an outcome that is not a measurement. `defect` and `impact` are those of the cause
+    that does most harm. The cell is an `echo`, and outside the rate, if all its failing causes are.
     """
 
     gateway: str
@@ -213,6 +234,9 @@ class Cell(Record):
     causes: list[Cause] = []
     sdk_notes: list[SdkNote] = []
     reason: str = ""
+    defect: str = ""
+    impact: Impact | None = None
+    echo: bool = False
 
     @property
     def route(self) -> str:

@@ -1,0 +1,270 @@
+"""Which failing cells of a route have one root cause. A pure function of its cells, in whatever order.
+
+Every failing cause has a root: itself, or the cause that it repeats or follows from. The id of a defect is
+made from what its root says and from the route without its version, so it is the same in the next run.
+"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from sweep.store.records import (
+    ANSWER_FAMILIES,
+    FAILURES,
+    IMPACTS,
+    RATED_FAMILIES,
+    REQUEST_FAMILIES,
+    TRAFFIC_FAMILIES,
+    Cause,
+    Cell,
+    FindingRecord,
+    Impact,
+    Outcome,
+)
+from sweep.verdict.impact import impact_of
+
+_BROAD_FIELDS = ("text.assistant", "text.user", "reasoning", "call", "call.arguments", "stream", "envelope")
+"""So many things can go wrong with these that only the trigger tells one from another."""
+_ADDED_ON_PURPOSE = ("cache", "tool.cache", "reasoning.signature", "signature")
+"""Nothing that is lost turns into one of these."""
+_GO_TOGETHER = {
+    "controls.top_logprobs": "controls.logprobs",
+    "controls.output_name": "controls.output_format",
+    "controls.output_strict": "controls.output_format",
+    "tool.cache": "cache",
+    "call.cache": "cache",
+}
+_ROUND_TRIP_FIELDS = {"signature": "reasoning.signature", "result": "result.call_id"}
+_LAST_NAME = re.compile(r"(\w*)(\[\d+\])*$")
+
+
+@dataclass(frozen=True, eq=False)
+class _Failure:
+    """A failing cause in its cell."""
+
+    cell: Cell
+    cause: Cause
+
+    @property
+    def finding(self) -> FindingRecord:
+        return self.cause.finding
+
+    @cached_property
+    def side(self) -> str:
+        """Families that exercise one translation are one side."""
+        family = self.cell.family
+        return "request" if family in REQUEST_FAMILIES else "answer" if family in ANSWER_FAMILIES else family
+
+    @cached_property
+    def kind(self) -> tuple[str, ...]:
+        """What went wrong, wherever it stood."""
+        finding = self.finding
+        if finding.outcome == Outcome.INVALID and finding.rule.startswith("contract."):
+            about = [_group(finding), _last_name(finding.target_path)]
+        elif finding.rule == "control.reasoning" and finding.source_path:  # "none" is an effort on the wire
+            about = [_last_name(finding.source_path)]
+        elif self.cell.family in (*RATED_FAMILIES, *TRAFFIC_FAMILIES):
+            about = [_GO_TOGETHER.get(finding.field, finding.field)]
+        else:  # `status.500` and `stream.cut` are handled in different places
+            about = [finding.field, self.cell.feature.partition(".")[0] * (self.side == "fault")]
+        return self.side, finding.outcome, finding.rule, *about
+
+    @cached_property
+    def trigger(self) -> frozenset[str]:
+        """Empty where the kind alone says which defect it is."""
+        finding = self.finding
+        is_other_stop = finding.field == "stop" and finding.outcome == Outcome.ALTERED
+        is_broad = finding.field in _BROAD_FIELDS and not finding.rule.startswith("contract.")
+        is_told = finding.blocking or is_broad or is_other_stop
+        return frozenset(self.cause.trigger if is_told and self.cell.family in RATED_FAMILIES else ())
+
+    @cached_property
+    def carried(self) -> frozenset[str]:
+        """The features of its witness."""
+        probe = self.cause.evidence.removeprefix(f"{self.cell.route} {self.cell.family}:")
+        return frozenset([*probe.partition(" #")[0].split("+"), *self.cause.trigger])
+
+    @cached_property
+    def order(self) -> tuple[object, ...]:
+        """Of two that are one defect, the plainer is the root."""
+        cell, cause = self.cell, self.cause
+        is_whole, is_dependent = cell.family in TRAFFIC_FAMILIES, cell.feature not in cause.trigger
+        size = len(self.carried) if cell.family in RATED_FAMILIES else 0
+        return is_whole, len(cause.trigger), size, is_dependent, cell.feature, cell.family, self.kind
+
+    def repeats(self, other: "_Failure") -> bool:
+        """Whether it is the other one again, given that they are of one kind."""
+        if self.cell.family in TRAFFIC_FAMILIES and self.finding.blocking:
+            # A gateway may refuse a feature and an agent in the same words, for different reasons.
+            return other.cell.family in TRAFFIC_FAMILIES and _words(self.finding) == _words(other.finding)
+        return self.cell.family in TRAFFIC_FAMILIES or other.trigger <= self.carried
+
+    @property
+    def name(self) -> str:
+        cell, finding = self.cell, self.finding
+        said = _words(finding) if cell.family in TRAFFIC_FAMILIES and finding.blocking else ""
+        facts = (cell.gateway, cell.client, cell.backend, *self.kind, *sorted(self.trigger), said)
+        digest = hashlib.sha256("\n".join(facts).encode(errors="replace")).hexdigest()[:10]
+        return f"{finding.outcome}-{digest}"
+
+
+def with_defects(cells: Iterable[Cell]) -> list[Cell]:
+    """The same cells in the same order, each failing one with its `defect`, `impact` and `echo`."""
+    cells = list(cells)
+    routes: dict[str, list[_Failure]] = defaultdict(list)
+    for cell in (cell for cell in cells if cell.outcome in FAILURES):
+        routes[cell.route] += [_Failure(cell, cause) for cause in cell.causes if cause.outcome in FAILURES]
+    named = {key: cause for failures in routes.values() for key, cause in _named(failures)}
+    return [
+        _summed(cell, [named.get((id(cell), id(cause)), cause) for cause in cell.causes])
+        if cell.outcome in FAILURES
+        else cell
+        for cell in cells
+    ]
+
+
+def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
+    failures.sort(key=lambda failure: failure.order)
+    kinds: dict[tuple[str, ...], list[_Failure]] = defaultdict(list)
+    attempts: dict[str, list[_Failure]] = defaultdict(list)
+    for failure in failures:
+        kinds[failure.kind].append(failure)
+        attempts[failure.cause.evidence].append(failure)
+    parents, echoes = {}, set()
+    for failure in failures:
+        kin, beside = kinds[failure.kind], attempts[failure.cause.evidence]
+        if origin := _stands_in_for(failure, beside) or _seen_in_one_turn(failure, failures):
+            parents[failure] = origin
+            echoes.add(failure)
+        elif first := _first_of_kind(failure, kin) or _same_block(failure, beside) or _cut(failure, beside):
+            parents[failure] = first
+        if _only_stood_by(failure, kin):
+            echoes.add(failure)
+    for failure in failures:
+        root, passed = failure, {failure}
+        while root in parents and parents[root] not in passed:
+            passed.add(root := parents[root])
+        impact = impact_of(failure.finding, failure.cell.family)
+        cause = replace(failure.cause, defect=root.name, impact=impact, echo=failure in echoes)
+        yield (id(failure.cell), id(failure.cause)), cause
+
+
+def _first_of_kind(failure: _Failure, kin: Sequence[_Failure]) -> _Failure | None:
+    """A reply and its stream twin, a feature and what depends on it, a feature and an agent that uses it."""
+    return next((other for other in kin[: kin.index(failure)] if failure.repeats(other)), None)
+
+
+def _same_block(failure: _Failure, beside: Sequence[_Failure]) -> _Failure | None:
+    """One block that was passed on untranslated breaks the contract in several ways."""
+    finding = failure.finding
+    if finding.outcome != Outcome.INVALID or not finding.source_path:
+        return None
+    earlier = (other for other in beside[: beside.index(failure)] if other.finding.outcome == finding.outcome)
+    return next((other for other in earlier if other.finding.source_path == finding.source_path), None)
+
+
+def _cut(failure: _Failure, beside: Sequence[_Failure]) -> _Failure | None:
+    """A stream without an ending has no stop reason."""
+    if (failure.finding.outcome, failure.finding.field) != (Outcome.DROPPED, "stop"):
+        return None
+    return next((other for other in beside if other.finding.rule == "stream.no-ending"), None)
+
+
+def _stands_in_for(failure: _Failure, beside: Sequence[_Failure]) -> _Failure | None:
+    """The loss that an invention is the other half of: one feature brings about both, in one attempt."""
+    finding, trigger = failure.finding, set(failure.cause.trigger)
+    if finding.outcome != Outcome.INVENTED or finding.field in _ADDED_ON_PURPOSE:
+        return None
+    for other in beside if failure.cell.family in RATED_FAMILIES else ():
+        is_akin = _group(other.finding) == _group(finding)
+        outcome, theirs = other.finding.outcome, set(other.cause.trigger)
+        is_loss = outcome in (Outcome.DROPPED, Outcome.ALTERED) or (outcome == Outcome.INVALID and is_akin)
+        is_together = theirs <= trigger or (trigger < theirs and is_akin)
+        # A setting that is always added is no trace of one that is always missing.
+        is_setting = _group(finding) == "controls" and outcome == Outcome.INVALID
+        if is_loss and is_together and not is_setting:
+            return other
+    return None
+
+
+def _seen_in_one_turn(failure: _Failure, failures: Sequence[_Failure]) -> _Failure | None:
+    """A round trip is a request, a reply and a request, so it meets the defects of each again."""
+    finding = failure.finding
+    if failure.cell.family != "round-trip":
+        return None
+    field = (
+        "call" if finding.rule == "no-second-turn" else _ROUND_TRIP_FIELDS.get(finding.field, finding.field)
+    )
+    if finding.outcome == Outcome.INVALID and field == "call.name":
+        field = "tool.name"
+    for family in ("reply", "request"):
+        for other in (each for each in failures if each.cell.family == family):
+            is_alike = (other.finding.outcome, other.finding.field) == (finding.outcome, field)
+            if is_alike and other.trigger <= failure.carried:
+                return other
+    return None
+
+
+def _only_stood_by(failure: _Failure, kin: Sequence[_Failure]) -> bool:
+    """Whether its feature came through whole, in a payload that is invalid for another cell's reason."""
+    cell, finding = failure.cell, failure.finding
+    if finding.outcome != Outcome.INVALID or cell.family not in RATED_FAMILIES:
+        return False
+    others = [each for each in kin if each.cell.family == cell.family and each.cell is not cell]
+    if cell.feature not in failure.cause.trigger:
+        return any(each.cell.feature in failure.cause.trigger for each in others)
+    is_about_text = finding.owner != cell.feature and _group(finding) == "text"
+    return is_about_text and any(each.order < failure.order and failure.repeats(each) for each in others)
+
+
+def _summed(cell: Cell, causes: list[Cause]) -> Cell:
+    """A cell goes by its own cause that does most harm."""
+    failing = [cause for cause in causes if cause.impact]
+    if not failing:
+        return cell
+    worst = min(failing, key=lambda cause: (cause.echo, IMPACTS.index(cause.impact)))
+    return replace(cell, causes=causes, defect=worst.defect, impact=worst.impact, echo=worst.echo)
+
+
+def _group(finding: FindingRecord) -> str:
+    return finding.field.partition(".")[0]
+
+
+def _last_name(path: str) -> str:
+    found = _LAST_NAME.search(path)
+    return found[1] if found else ""
+
+
+def _words(finding: FindingRecord) -> str:
+    """What a gateway said as it refused, without the numbers and ids that differ each time."""
+    return re.sub(r"\S*\d\S*", "", finding.message)[:80]
+
+
+@dataclass(frozen=True, slots=True)
+class Defect:
+    """`cause` is the one to show for it, and stands in the first of `cells`."""
+
+    id: str
+    impact: Impact
+    cause: Cause
+    cells: list[Cell]
+
+
+def defects_of(cells: Iterable[Cell]) -> list[Defect]:
+    """Of cells that went through `with_defects`. Worst first, and then those that fail most cells."""
+    groups: dict[str, list[_Failure]] = defaultdict(list)
+    for cell in cells:
+        for cause in (cause for cause in cell.causes if cause.defect):
+            groups[cause.defect].append(_Failure(cell, cause))
+    defects = []
+    for name, failures in groups.items():
+        failures.sort(key=lambda each: (each.cause.echo, each.order))
+        impact = min((each.cause.impact for each in failures if each.cause.impact), key=IMPACTS.index)
+        distinct = {id(each.cell): each.cell for each in failures}
+        defects.append(Defect(name, impact, failures[0].cause, list(distinct.values())))
+    return sorted(defects, key=lambda defect: (IMPACTS.index(defect.impact), -len(defect.cells), defect.id))

@@ -1,0 +1,103 @@
+"""What a failure does to the user, from one table of rule and field. docs/impact.md is written from it."""
+
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from sweep.store.records import LOSSES, REQUEST_FAMILIES, Cell, FindingRecord, Impact, Outcome
+
+BREAKS, CHANGES, COSTS, COSMETIC = Impact
+
+MEANINGS = {
+    BREAKS: "a failed call, a stopped loop or wrong data",
+    CHANGES: "a model that sees or does something else",
+    COSTS: "the same answer at another price, or wrong accounts",
+    COSMETIC: "nothing",
+}
+
+
+class Row(NamedTuple):
+    """Each condition is a list of patterns with spaces between them, of which one must match."""
+
+    impact: Impact
+    why: str
+    rules: str = "*"
+    fields: str = "*"
+    outcomes: str = "*"
+    families: str = "*"
+
+    def holds(self, rule: str, field: str, outcome: str, family: str) -> bool:
+        pairs = (self.rules, rule), (self.fields, field), (self.outcomes, outcome), (self.families, family)
+        return all(any(fnmatchcase(name, each) for each in patterns.split()) for patterns, name in pairs)
+
+
+_ANSWERS = "reply stream live"
+
+TABLE = (
+    Row(COSTS, "The request was bad anyway, but clients retry a 5xx.", "error-status", families="malformed"),
+    Row(CHANGES, "The model answers a request that nobody meant.", "made-up-success", families="malformed"),
+    Row(BREAKS, "A key is out.", "credential.leaked client-key-forwarded backend-key-shown key-*"),
+    Row(BREAKS, "The call fails.", "rejected error-status error-in-success unreadable-answer"),
+    Row(BREAKS, "The call never ends well.", "died hang no-answer never-forwarded"),
+    Row(BREAKS, "The backend, or a strict client, refuses it.", "contract.* stream.*"),
+    Row(BREAKS, "A failure passes for an answer.", "made-up-success stop.made-up error.relayed error-event"),
+    Row(BREAKS, "The client retries what it should not, or gives up.", "status-class"),
+    Row(COSTS, "The client retries at the wrong time.", "retry-after"),
+    Row(COSTS, "The prompt is cached otherwise.", "cache.breakpoint"),
+    Row(COSTS, "The accounts are wrong.", "usage.count"),
+    Row(COSMETIC, "Clients ignore it.", "event.empty", families=_ANSWERS),
+    Row(COSMETIC, "The model sees none of it.", fields="controls.prompt_cache_key", outcomes="invented"),
+    Row(COSTS, "It decides the price.", fields="controls.prompt_cache_* controls.service_tier"),
+    Row(COSMETIC, "The model sees none of it.", fields="controls.user_id controls.*metadata"),
+    Row(COSMETIC, "The stop reason still says why the reply ended.", "stop.sequence"),
+    Row(BREAKS, "A tool runs with the wrong input, or not at all.", "no-second-turn call.name result.link"),
+    Row(CHANGES, "The model sees its own call in another form.", fields="call.freeform call.id"),
+    Row(BREAKS, "A tool runs with the wrong input, or not at all.", "call.arguments"),
+    Row(
+        BREAKS,
+        "A call and its result no longer make a step of the loop.",
+        "event.present event.invented event.dumped round-trip stream-differs",
+        "call call.name call.arguments result",
+    ),
+    Row(BREAKS, "The user's words never reach the model.", "event.present", "text.user"),
+    Row(
+        BREAKS,
+        "The user reads another answer than the model gave.",
+        "event.present text.content",
+        "text.assistant",
+        families=_ANSWERS,
+    ),
+    Row(BREAKS, "Agent loops branch on it.", "stop.class"),
+    Row(CHANGES, "The conversation is another.", "event.* text.* system.position refusal.marked media.*"),
+    Row(CHANGES, "The model loses its earlier reasoning, or shows it.", "reasoning.* round-trip"),
+    Row(CHANGES, "The model is offered, or told, something else.", "tool.* schema.keyword result.error"),
+    Row(CHANGES, "The model is run with other settings.", "control.* unread.verbatim"),
+    Row(CHANGES, "The client gets less, or more, than the model gave.", "reply.extra stream-differs"),
+)
+"""The first row that holds decides."""
+
+FAILED_OUTRIGHT = (Outcome.LEAKED, Outcome.INVALID, Outcome.CRASHED, Outcome.REJECTED)
+"""These break whatever the rule, unless a row names the family."""
+
+
+def impact_of(finding: FindingRecord, family: str) -> Impact:
+    return _impact(finding.rule, finding.field, finding.outcome, family)
+
+
+@cache
+def _impact(rule: str, field: str, outcome: Outcome, family: str) -> Impact:
+    row = next((row for row in TABLE if row.holds(rule, field, outcome, family)), None)
+    if outcome in FAILED_OUTRIGHT and not (row and row.families != "*"):
+        return BREAKS
+    return row.impact if row else CHANGES
+
+
+def is_loud(finding: FindingRecord, family: str) -> bool:
+    """Whether the backend would refuse what was forwarded, so that the user sees an error."""
+    return finding.outcome == Outcome.INVALID and family in (*REQUEST_FAMILIES, "round-trip")
+
+
+def is_silent(cell: Cell) -> bool:
+    """A loss of which nobody is told: not by the gateway's warning, nor by the backend's refusal."""
+    is_refused = any(is_loud(cause.finding, cell.family) for cause in cell.causes[:1])
+    return cell.outcome in LOSSES and not (cell.disclosed or cell.echo or is_refused)

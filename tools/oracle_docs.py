@@ -1,4 +1,4 @@
-"""Write docs/rules.md and docs/mappings.md from the oracle's own tables: python tools/oracle_docs.py"""
+"""Write docs/rules.md, mappings.md and impact.md from the code's own tables: python tools/oracle_docs.py"""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +11,7 @@ from sweep.dialects.jsontext import dump
 from sweep.dialects.responses import read_reply as responses
 from sweep.oracle.controls import DEFAULTS
 from sweep.oracle.rules import RULES
+from sweep.verdict import impact
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 NOTICE = "<!-- Written by tools/oracle_docs.py: change the tables in sweep/, then `make oracle-docs`. -->"
@@ -109,7 +110,27 @@ def mappings_page() -> str:
     )
 
 
-PAGES = {"rules.md": rules_page, "mappings.md": mappings_page}
+def impact_page() -> str:
+    def patterns(text: str) -> str:
+        return "" if text == "*" else ", ".join(map(code, text.split()))
+
+    rows = [
+        (*map(patterns, (row.rules, row.fields, row.outcomes, row.families)), code(row.impact), row.why)
+        for row in impact.TABLE
+    ]
+    return page(
+        "Impact",
+        "Every failing cause has one, and a cell or a [defect](method.md#defects) takes the worst.",
+        table(("impact", "the user meets"), [(code(name), text) for name, text in impact.MEANINGS.items()]),
+        f"A finding that is {', '.join(map(code, impact.FAILED_OUTRIGHT))} is `breaks`, "
+        "unless its row names its family. "
+        "For the others the first row that holds decides, and an empty condition holds for all. "
+        "With no row, it is `changes`.",
+        table(("rule", "field", "outcome", "family", "impact", "why"), rows),
+    )
+
+
+PAGES = {"rules.md": rules_page, "mappings.md": mappings_page, "impact.md": impact_page}
 
 if __name__ == "__main__":
     for file_name, render in PAGES.items():

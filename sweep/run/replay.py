@@ -114,7 +114,7 @@ class _Replayer:
             attempts = [attempt for _, _, attempt in attempts_of(trials)]
         else:
             attempts = list(_remembered(family, cases, stored, before, cited))
-        decision = decide(cases, attempts, list(map(_undecided, stored)), sifted=not trials)
+        decision = decide(cases, attempts, [_undecided(cell, route) for cell in stored], sifted=not trials)
         # Format 1 did not note which attempts the plan had named.
         if trials and self._journal and self._journal.format > 1:
             route.tallies[name] = decision.tally
@@ -129,11 +129,11 @@ class _Replayer:
         return cells
 
 
-def _undecided(cell: Cell) -> Cell:
+def _undecided(cell: Cell, route: RouteRecord) -> Cell:
     place = {
         name: getattr(cell, name)
         for name in Cell.__struct_fields__[: Cell.__struct_fields__.index("outcome")]
-    }
+    } | {"forwarded": route.forwarded}
     return cell if cell.outcome is Outcome.UNSUPPORTED else Cell(**place, outcome=Outcome.NOT_RUN)
 
 

@@ -185,6 +185,7 @@ class Cause(Record):
     `evidence` is the id of the witness, and `log` is that of its evidence.
     A failing cause has an `impact`, and a `defect` that it shares with all of the same root on its route.
     It is an `echo` where it is only the trace of a loss that another cell is charged with.
+    It is `plain` where the family's plain probe shows it. `forwarded` is the dialect that its witness used.
     """
 
     outcome: Outcome
@@ -199,6 +200,8 @@ class Cause(Record):
     defect: str = ""
     impact: Impact | None = None
     echo: bool = False
+    plain: bool = False
+    forwarded: str = ""
 
 
 class SdkNote(Record):

@@ -25,6 +25,7 @@ from sweep.store.records import (
     Trouble,
 )
 from sweep.verdict import RULES_VERSION
+from sweep.verdict.defects import with_defects
 
 CHAT = "openai-chat"
 HOSTILE = (
@@ -141,6 +142,7 @@ def evidence_of(one):
 
 def save(folder, run):
     run = run_of(run) if isinstance(run, list) else run
+    run.cells = with_defects(run.cells)
     save_run(folder, run, [evidence_of(one) for one in run.cells if one.evidence])
     return folder
 

@@ -5,7 +5,6 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise, takewhile, zip_longest
 from typing import Protocol, TypeVar
 
@@ -24,22 +23,12 @@ from sweep.conversation import (
     ToolResult,
 )
 from sweep.dialects.places import Fields
+from sweep.dialects.styles import ANY_FRAMING, PLAIN, STYLES, unshown, with_habits
+from sweep.dialects.styles import StreamStyle as StreamStyle
 
 
 class Inexpressible(Exception):
     """The dialect has no way to say something that the neutral form holds."""
-
-
-@dataclass(frozen=True, slots=True)
-class StreamStyle:
-    """Valid ways to cut one reply into a stream."""
-
-    split_escape: bool = False
-    split_character: bool = False
-    interleave_calls: bool = False
-    reasoning_with_text: bool = False
-    trailing_usage: bool = False
-    paced: bool = False
 
 
 class Writer(Protocol):
@@ -48,7 +37,7 @@ class Writer(Protocol):
     def request(self, request: Request) -> Json:
         """A request body. A Chat stream asks for usage."""
 
-    def reply(self, reply: Reply, model: str) -> Json: ...
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json: ...
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
         """The network writes of a stream, with the vendor's separators.
@@ -212,6 +201,10 @@ def answered(calls: Iterable[Object], result: str) -> list[tuple[Object, str]]:
     return [(call, f"{result} ({index + 1})" if index else result) for index, call in enumerate(calls)]
 
 
+DONE = b"data: [DONE]\n\n"
+UNKNOWN_FIELD = {"served_from": {"region": "harbour-1"}}
+"""Stands for a field that a vendor adds after a gateway's release."""
+_MOST_PIECES = 24
 _PACED_BODY_WRITES = 3
 _LINES_OF_A_LIST = range(20, 50)
 _PACED_CLOSING_FRAMES = 3
@@ -227,18 +220,27 @@ def event_frame(payload: Json) -> bytes:
     return f"event: {payload['type']}\n".encode() + data_frame(payload)
 
 
-def text_pieces(text: str) -> list[str]:
+def text_pieces(text: str, style: StreamStyle = PLAIN) -> list[str]:
     """Two deltas. The second opens with a space, as a model's tokens do. A long list goes line by line."""
     if text.count("\n") in _LINES_OF_A_LIST:
         return text.splitlines(keepends=True)
+    if style.small_pieces and text:
+        pieces = re.findall(r"\s+|\S+", text)
+        return [*pieces[:_MOST_PIECES], *filter(None, ["".join(pieces[_MOST_PIECES:])])]
     cut = text.find(" ", len(text) // 2)
     return [text[:cut], text[cut:]] if cut > 0 else [text]
 
 
-def argument_pieces(call: ToolCall, style: StreamStyle) -> list[str]:
-    text = compact(call.arguments)
+def argument_pieces(text: str, style: StreamStyle) -> list[str]:
+    """`text` is the arguments as JSON."""
+    if style.small_pieces:
+        return [*text[:_MOST_PIECES], *filter(None, [text[_MOST_PIECES:]])]
     cut = text.find("\\" if style.split_escape and "\\" in text else ":") + 1
-    return [text[:cut], text[cut:]] if cut else [text]
+    return [text[:cut], text[cut:]] if 0 < cut < len(text) else [text]
+
+
+def without(fields: Object, *keys: str) -> Object:
+    return {key: value for key, value in fields.items() if key not in keys}
 
 
 def in_turns(runs: Sequence[Sequence[T]]) -> list[T]:
@@ -246,23 +248,18 @@ def in_turns(runs: Sequence[Sequence[T]]) -> list[T]:
     return [item for layer in zip_longest(*runs) for item in layer if item is not None]
 
 
-def check_style(reply: Reply, style: StreamStyle, *playable: str) -> None:
-    """Refuses a style that the dialect cannot play, or that this reply would not show."""
-    calls = [event for event in reply.events if isinstance(event, ToolCall)]
-    shown = {
-        "split_escape": any("\\" in compact(call.arguments) for call in calls),
-        "interleave_calls": len(calls) > 1,
-        "reasoning_with_text": any(
-            isinstance(first, Reasoning) and isinstance(second, Text)
-            for first, second in pairwise(reply.events)
-        ),
-        "trailing_usage": bool(reply.usage),
-    }
-    for option, shows in shown.items():
-        require(not getattr(style, option) or (option in playable and shows), option)
+def check_style(reply: Reply, style: StreamStyle, *playable: str) -> StreamStyle:
+    """The style to play. Refuses an option that the dialect cannot play, or that the reply would not show."""
+    possible = {*ANY_FRAMING, *playable} - unshown(reply)
+    for option in STYLES:
+        require(not getattr(style, option) or option in possible, option)
+    return with_habits(style, possible)
 
 
 def writes(frames: Sequence[bytes], style: StreamStyle) -> list[bytes]:
+    if style.extra_done:
+        frames = [*frames, DONE]
+    frames = [_respelled(frame, index, style) for index, frame in enumerate(frames)]
     whole = b"".join(frames)
     cuts = {0, len(whole)}
     if style.paced:
@@ -273,4 +270,20 @@ def writes(frames: Sequence[bytes], style: StreamStyle) -> list[bytes]:
         lead = _MULTIBYTE_LEAD.search(whole)
         require(lead, "split_character")
         cuts |= {lead.end()} if lead else set()
+    if style.split_events and frames:
+        # Inside the first word of an event, in its middle, and before the last byte of its separator.
+        middle = (len(frames) - 1) // 2
+        start, size = sum(map(len, frames[:middle])), len(frames[middle])
+        cuts |= {start + 2, start + size // 2, start + size - 1}
     return [whole[start:end] for start, end in pairwise(sorted(cuts))]
+
+
+def _respelled(frame: bytes, index: int, style: StreamStyle) -> bytes:
+    """The same event, in another spelling that the event stream standard allows."""
+    if style.no_event_names and frame.startswith(b"event: "):
+        frame = frame.partition(b"\n")[2]
+    if style.no_space:
+        frame = re.sub(rb"(?m)^(data|event): ", rb"\1:", frame)
+    if style.comments and index % 2 == 0:
+        frame = b": keep-alive" + frame[len(frame.rstrip()) :] + frame
+    return frame.replace(b"\n", b"\r\n") if style.crlf else frame

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Literal
 
 from sweep.conversation import Event, Json, Reply, Setting, Text, ToolCall
@@ -75,13 +76,13 @@ def scripted_answer(script: Script, question: Question) -> Answer:
 
 def good_answer(script: Script, reply: Reply, question: Question) -> Answer:
     writer = DIALECTS[question.dialect].writer
-    if not question.stream:
-        return json_answer(200, writer.reply(reply, question.model))
     # A gateway may send some probes of a Chat route to another dialect, where usage has one place only.
     can_trail = DIALECTS[question.dialect].traits.usage_after_finish
     style = script.style if can_trail else replace(script.style, trailing_usage=False)
+    if not question.stream:
+        return json_answer(200, writer.reply(reply, question.model, style))
     writes = writer.stream(reply, question.model, style)
-    if not script.style.paced:
+    if not (style.paced or style.split_events):
         writes = _joined_between_characters(writes)
     if question.as_array:
         return Answer(200, _as_json_array(writes, closed=bool(reply.stop or reply.error)), stream=True)
@@ -102,6 +103,10 @@ def _joined_between_characters(writes: list[bytes]) -> list[bytes]:
 
 
 def _as_json_array(writes: list[bytes], *, closed: bool) -> list[bytes]:
+    if not all(write.endswith(b"\r\n\r\n") or after[0] & 0xC0 == 0x80 for write, after in pairwise(writes)):
+        # The writes part inside the framing of events, so the array is cut anew.
+        [whole] = _as_json_array([b"".join(writes)], closed=closed)
+        return [whole[: len(whole) // 2], whole[len(whole) // 2 :]]
     framed = [_EVENT_START.sub(rb"\1,\r\n", write).replace(b"\r\n\r\n", b"\n") for write in writes]
     framed[0] = b"[" + framed[0].removeprefix(b",\r\n")
     framed[-1] += b"]" if closed else b""

@@ -2,25 +2,38 @@
 
 from collections.abc import Iterator
 
-from sweep.conversation import Event, Json, Reasoning, Reply, Request, Text, ToolCall
+from sweep.conversation import Json, Reply, Request
 from sweep.dialects.anthropic.write_request import block, write_request
+from sweep.dialects.styles import EVENT_FRAMING, PLAIN
 from sweep.dialects.writing import (
+    UNKNOWN_FIELD,
     Object,
     Pending,
     StreamStyle,
     answered,
     argument_pieces,
     check_style,
+    compact,
     dig,
     event_frame,
     objects,
     refuse_traits,
     stop_reason,
     text_pieces,
+    without,
     writes,
 )
 
 _STOPS = {"end": "end_turn", "tool": "tool_use", "length": "max_tokens", "filter": "refusal"}
+_STYLES = (
+    *EVENT_FRAMING,
+    *("crlf", "extra_done", "pings", "unknown_events", "split_escape", "whole_calls", "usage_in_finish"),
+    *("null_fields", "sparse_fields", "unknown_fields"),
+)
+_ENDING = ("stop_reason", "stop_sequence", "stop_details", "container")
+_FINAL_COUNTS = ("output_tokens_details", "server_tool_use")
+_OPENING_COUNTS = ("cache_creation", "inference_geo", "service_tier", "speed")
+_PING = {"type": "ping"}
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -35,10 +48,11 @@ class AnthropicWriter:
     def request(self, request: Request) -> Json:
         return write_request(request)
 
-    def reply(self, reply: Reply, model: str) -> Json:
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
+        style = check_style(reply, style, *_STYLES)
         for event in reply.events:
             refuse_traits(event)
-        return {
+        message: Object = {
             "id": "msg_01Wq7cT3vNf8LxK2hRb5YdZe",
             "type": "message",
             "role": "assistant",
@@ -48,23 +62,35 @@ class AnthropicWriter:
             "stop_sequence": reply.stop_sequence.value if reply.stop_sequence else None,
             "usage": _usage(reply),
         }
+        unused = [key for key, count in message["usage"].items() if key.startswith("cache") and not count]
+        if style.null_fields:
+            message |= dict.fromkeys(("stop_details", "container"))
+            message["usage"] |= dict.fromkeys((*unused, "cache_creation", "server_tool_use", "service_tier"))
+            for each in message["content"]:
+                each |= {"citations": None} if each["type"] == "text" else {}
+        if style.sparse_fields:
+            message["usage"] = without(message["usage"], *unused)
+        return style.edit(message | (UNKNOWN_FIELD if style.unknown_fields else {}))
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
-        check_style(reply, style, "split_escape")
-        message = self.reply(reply, model)
-        usage = {key: count for key, count in message["usage"].items() if key != "output_tokens_details"}
-        opening: Object = {"content": [], "stop_reason": None, "stop_sequence": None}
-        opening["usage"] = usage | {"output_tokens": min(usage["output_tokens"], 1)}
-        events: list[Object] = [{"type": "message_start", "message": message | opening}]
-        for index, event in enumerate(reply.events):
-            events += _block_events(index, event, style)
-        events.insert(2, {"type": "ping"})
+        style = check_style(reply, style, *_STYLES)
+        message = self.reply(reply, model, style)
+        opening_usage, closing_usage = _streamed_usage(message["usage"], style)
+        ending = {key: message[key] for key in _ENDING if key in message}
+        opening = message | dict.fromkeys(ending) | {"content": [], "usage": opening_usage}
+        events: list[Object] = [{"type": "message_start", "message": opening}]
+        for index, content in enumerate(message["content"]):
+            events += _block_events(index, content, style)
         if reply.stop and not reply.error:
-            delta = {key: message[key] for key in ("stop_reason", "stop_sequence")}
-            events += [{"type": "message_delta", "delta": delta, "usage": message["usage"]}]
+            events += [{"type": "message_delta", "delta": ending, "usage": closing_usage}]
             events += [{"type": "message_stop"}]
         elif reply.events:
             events.pop()  # the last block stays open
+        if style.pings:
+            events = [each for event in events for each in (event, _PING)][:-1]
+        events.insert(min(2, len(events)), _PING)
+        if style.unknown_events:
+            events.insert(1, {"type": "message_progress", "stage": "sampling"})
         if reply.error:
             events.append(self.error(529, reply.error.message))
         return writes([event_frame(event) for event in events], style)
@@ -97,22 +123,37 @@ def _usage(reply: Reply) -> Object:
     return counts | ({"output_tokens_details": details} if details else {})
 
 
-def _block_events(index: int, event: Event, style: StreamStyle) -> Iterator[Object]:
+def _streamed_usage(usage: Object, style: StreamStyle) -> tuple[Object, Object]:
+    """In message_start, and in message_delta."""
+    opening = without(usage, *_FINAL_COUNTS) | {"output_tokens": min(usage["output_tokens"], 1)}
+    closing = without(usage, *_OPENING_COUNTS)
+    inputs = [key for key in closing if key.endswith("input_tokens")]
+    if style.usage_in_finish:
+        return {"input_tokens": 0, "output_tokens": 0}, closing
+    if style.null_fields:
+        return opening, closing | dict.fromkeys(inputs)
+    return opening, without(closing, *inputs) if style.sparse_fields else closing
+
+
+def _block_events(index: int, content: Object, style: StreamStyle) -> Iterator[Object]:
     emptied: Object = {}
     deltas: list[Object] = []
-    match event:
-        case Text():
-            emptied = {"text": ""}
-            deltas = [{"type": "text_delta", "text": piece} for piece in text_pieces(event.text)]
-        case Reasoning(redacted=False):
+    match content:
+        case {"type": "text", "text": text}:
+            citations = content.get("citations") or ()
+            emptied = {"text": ""} | ({"citations": []} if citations else {})
+            deltas = [{"type": "citations_delta", "citation": citation} for citation in citations]
+            deltas += [{"type": "text_delta", "text": piece} for piece in text_pieces(text, style)]
+        case {"type": "thinking", "thinking": text}:
             emptied = {"thinking": "", "signature": ""}
-            deltas = [{"type": "thinking_delta", "thinking": piece} for piece in text_pieces(event.text)]
-            deltas.append({"type": "signature_delta", "signature": event.signature})
-        case ToolCall():
+            pieces = text_pieces(text, style) if text else []
+            deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces]
+            deltas.append({"type": "signature_delta", "signature": content["signature"]})
+        case {"input": arguments} if not style.whole_calls:
             emptied = {"input": {}}
-            pieces = ["", *argument_pieces(event, style)] if event.arguments else [""]
+            pieces = ["", *argument_pieces(compact(arguments), style)] if arguments else [""]
             deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
-    yield {"type": "content_block_start", "index": index, "content_block": block(event) | emptied}
+    yield {"type": "content_block_start", "index": index, "content_block": content | emptied}
     for delta in deltas:
         yield {"type": "content_block_delta", "index": index, "delta": delta}
     yield {"type": "content_block_stop", "index": index}

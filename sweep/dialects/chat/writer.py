@@ -1,25 +1,24 @@
 """Writes Chat Completions: replies, streams, errors and second turns.
 
 Reasoning goes out as `reasoning_content`, the extension of the servers that show it in this dialect.
-Usage always has a chunk of its own after the finish, as OpenAI sends it.
 """
 
-from itertools import chain
-
-from sweep.conversation import Json, Refusal, Reply, Request, Text, ToolCall
+from sweep.conversation import Json, Refusal, Reply, Request, Text
 from sweep.dialects.chat.write_request import tool_call, write_request
+from sweep.dialects.chat.write_stream import chunks_of
 from sweep.dialects.openai_shared.writing import error_body, token_counts
+from sweep.dialects.styles import PLAIN, STYLES
 from sweep.dialects.writing import (
     CREATED,
+    DONE,
+    UNKNOWN_FIELD,
     Object,
     Pending,
     StreamStyle,
     answered,
-    argument_pieces,
     check_style,
     data_frame,
     dig,
-    in_turns,
     misplaced,
     objects,
     one_field_each,
@@ -27,39 +26,44 @@ from sweep.dialects.writing import (
     refuse_traits,
     require,
     stop_reason,
-    text_pieces,
+    without,
     writes,
 )
 
 _STOPS = {"end": "stop", "tool": "tool_calls", "length": "length", "filter": "content_filter"}
-_DONE = b"data: [DONE]\n\n"
+_UNPLAYABLE = ("extra_done", "no_event_names", "bare_finish", "pings", "unknown_events", "empty_final_output")
+_STYLES = tuple(option for option in STYLES if option not in _UNPLAYABLE)
 
 
 class ChatWriter:
     def request(self, request: Request) -> Json:
         return write_request(request)
 
-    def reply(self, reply: Reply, model: str) -> Json:
-        choice = {"index": 0, "message": _message(reply), "logprobs": None}
-        choice["finish_reason"] = stop_reason(reply, _STOPS)
-        return _envelope("chat.completion", model) | {"choices": [choice], "usage": _usage(reply)}
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
+        style = check_style(reply, style, *_STYLES)
+        finish = stop_reason(reply, _STOPS | ({"tool": "stop"} if style.stop_for_calls else {}))
+        choice = {"index": 0, "message": _styled(_message(reply), style), "logprobs": None}
+        body = _envelope(model) | {"choices": [choice | {"finish_reason": finish}], "usage": _usage(reply)}
+        unused = [key for key, part in body["usage"].items() if type(part) is dict and not any(part.values())]
+        if style.null_fields:
+            body["usage"] |= dict.fromkeys(unused)
+        if style.sparse_fields:
+            body = without(body, "service_tier", "system_fingerprint", "created", "object")
+            body |= {"usage": without(body["usage"], *unused), "choices": [present(**body["choices"][0])]}
+        if style.no_usage:
+            del body["usage"]
+        return style.edit(body | (UNKNOWN_FIELD if style.unknown_fields else {}))
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
-        check_style(reply, style, "split_escape", "interleave_calls", "reasoning_with_text", "trailing_usage")
-        envelope = _envelope("chat.completion.chunk", model)
-
-        def chunk(delta: Object, finish: str | None = None) -> bytes:
-            choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish}
-            return data_frame(envelope | {"choices": [choice], "usage": None})
-
-        frames = [chunk(delta) for delta in _deltas(reply, style)]
+        style = check_style(reply, style, *_STYLES)
+        body = self.reply(reply, model, style)
+        is_finished = bool(reply.stop and not reply.error)
+        chunks = chunks_of(body if reply.usage else without(body, "usage"), style, is_finished=is_finished)
+        frames = [data_frame(chunk) for chunk in chunks]
         if reply.error:
             frames.append(data_frame(error_body(500, reply.error.message)))
-        elif reply.stop:
-            frames.append(chunk({}, stop_reason(reply, _STOPS)))
-            if reply.usage:
-                frames.append(data_frame(envelope | {"choices": [], "usage": _usage(reply)}))
-            frames.append(_DONE)
+        elif is_finished and not style.no_done:
+            frames.append(DONE)
         return writes(frames, style)
 
     def error(self, status: int, message: str) -> Json:
@@ -75,10 +79,10 @@ class ChatWriter:
         return request | {"messages": [*request["messages"], message, *answers]}
 
 
-def _envelope(kind: str, model: str) -> Object:
+def _envelope(model: str) -> Object:
     return {
         "id": "chatcmpl-Cw7cT3vNf8LxK2hRb5YdZe4mQ9sUa",
-        "object": kind,
+        "object": "chat.completion",
         "created": CREATED,
         "model": model,
         "service_tier": "default",
@@ -115,25 +119,19 @@ def _usage(reply: Reply) -> Object:
         }
 
 
-def _deltas(reply: Reply, style: StreamStyle) -> list[Object]:
-    message = _message(reply)
-    thoughts, texts, refusals = (
-        [{key: piece} for piece in text_pieces(message[key])] if message.get(key) else []
-        for key in ("reasoning_content", "content", "refusal")
-    )
-    if style.reasoning_with_text:
-        texts[0] = thoughts.pop() | texts[0]
-    calls = [event for event in reply.events if isinstance(event, ToolCall)]
-    runs = [_call_deltas(index, call, style) for index, call in enumerate(calls)]
-    deltas = [*thoughts, *texts, *refusals, *(in_turns(runs) if style.interleave_calls else chain(*runs))]
-    opening = {"role": "assistant", "content": "" if texts else None, "refusal": "" if refusals else None}
-    if deltas and "tool_calls" in deltas[0]:
-        return [opening | deltas[0], *deltas[1:]]
-    return [opening, *deltas]
-
-
-def _call_deltas(index: int, call: ToolCall, style: StreamStyle) -> list[Object]:
-    require(not call.freeform, "a streamed freeform call")
-    opening = tool_call(call) | {"function": {"name": call.name, "arguments": ""}}
-    pieces = [{"function": {"arguments": piece}} for piece in argument_pieces(call, style)]
-    return [{"tool_calls": [{"index": index, **step}]} for step in (opening, *pieces)]
+def _styled(message: Object, style: StreamStyle) -> Object:
+    if (style.reasoning_key or style.both_reasoning_keys) and "reasoning_content" in message:
+        message["reasoning"] = message["reasoning_content"]
+        if style.reasoning_key:
+            del message["reasoning_content"]
+    for call in message.get("tool_calls", ()):
+        if style.no_call_ids:
+            del call["id"]
+        elif style.same_call_ids:
+            call["id"] = message["tool_calls"][0]["id"]
+    if style.null_fields:
+        message = dict.fromkeys(("tool_calls", "function_call", "audio", "reasoning_content")) | message
+        message["annotations"] = None
+    if style.empty_fields:
+        message |= {"content": message["content"] or "", "tool_calls": message.get("tool_calls") or []}
+    return present(**message) if style.sparse_fields else message

@@ -2,7 +2,9 @@
 
 from sweep.conversation import Json, Reply, Request
 from sweep.dialects.gemini.write_request import part, write_request
+from sweep.dialects.styles import PLAIN
 from sweep.dialects.writing import (
+    UNKNOWN_FIELD,
     Object,
     Pending,
     StreamStyle,
@@ -10,17 +12,23 @@ from sweep.dialects.writing import (
     check_style,
     data_frame,
     dig,
+    in_turns,
     objects,
     present,
     require,
     stop_reason,
     text_pieces,
+    without,
     writes,
 )
 
 _BLOCKED = "SAFETY"
 _STOPS = {"end": "STOP", "tool": "STOP", "length": "MAX_TOKENS", "filter": _BLOCKED}
 _SEPARATOR = "\r\n\r\n"
+_STYLES = (
+    *("reasoning_with_text", "one_chunk", "bare_finish", "calls_together", "empty_choices"),
+    *("sparse_fields", "unknown_fields", "running_usage", "usage_in_finish"),
+)
 _STATUSES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
@@ -34,20 +42,26 @@ class GeminiWriter:
     def request(self, request: Request) -> Json:
         return write_request(request)
 
-    def reply(self, reply: Reply, model: str) -> Json:
-        return _response(_parts(reply), stop_reason(reply, _STOPS), _usage(reply), model)
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
+        style = check_style(reply, style, *_STYLES)
+        body = _response(_parts(reply), stop_reason(reply, _STOPS), _usage(reply), model)
+        if style.sparse_fields:
+            candidates = [without(candidate, "index") for candidate in body["candidates"]]
+            body = without(body, "modelVersion", "responseId") | {"candidates": candidates}
+        return style.edit(body | (UNKNOWN_FIELD if style.unknown_fields else {}))
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
-        check_style(reply, style, "reasoning_with_text")
-        chunks, usage = _chunks(_parts(reply), style), _usage(reply)
-        ends_with_content = reply.stop and not reply.error and stop_reason(reply, _STOPS) != _BLOCKED
-        last = chunks.pop() if chunks and ends_with_content else []
-        so_far = {"promptTokenCount": usage["promptTokenCount"], "totalTokenCount": usage["promptTokenCount"]}
-        payloads = [_response(parts, None, so_far, model) for parts in chunks]
+        style = check_style(reply, style, *_STYLES)
+        body = self.reply(reply, model, style)
+        is_finished = bool(reply.stop and not reply.error)
+        runs = [_steps(candidate, style, is_finished) for candidate in body.get("candidates", ())]
+        payloads = [body | {"candidates": [step]} for step in in_turns(runs)] if runs else [body]
+        if style.empty_choices:
+            payloads.insert(0, without(body, "candidates"))
+        for sent, payload in enumerate(payloads[:-1] if is_finished else payloads):
+            payload["usageMetadata"] = _usage_so_far(body["usageMetadata"], sent + 1, style)
         if reply.error:
             payloads.append(self.error(503, reply.error.message))
-        elif reply.stop:
-            payloads.append(_response(last, stop_reason(reply, _STOPS), usage, model))
         return writes([data_frame(payload, _SEPARATOR) for payload in payloads], style)
 
     def error(self, status: int, message: str) -> Json:
@@ -94,22 +108,47 @@ def _usage(reply: Reply) -> Object:
         )
 
 
+def _usage_so_far(usage: Object, chunks: int, style: StreamStyle) -> Object:
+    if style.usage_in_finish:
+        return {"trafficType": "ON_DEMAND"}
+    sent = usage["promptTokenCount"]
+    output = min(chunks, usage.get("candidatesTokenCount", 0)) if style.running_usage else 0
+    return present(promptTokenCount=sent, candidatesTokenCount=output or None, totalTokenCount=sent + output)
+
+
+def _steps(candidate: Object, style: StreamStyle, is_finished: bool) -> list[Object]:
+    """The candidate as each chunk has it. What it says of itself as a whole comes in the last."""
+    chunks = _chunks(dig(candidate, "content", "parts") or [], style)
+    place = present(index=candidate.get("index"))
+    steps = [{"content": {"parts": parts, "role": "model"}, **place} for parts in chunks]
+    if not is_finished:
+        return steps
+    if candidate["finishReason"] == _BLOCKED:
+        return [*steps, without(candidate, "content")]
+    if style.bare_finish:
+        return [*steps, candidate | {"content": {"parts": [{"text": ""}], "role": "model"}}]
+    return [*steps[:-1], candidate | (steps[-1] if steps else {})]
+
+
 def _chunks(parts: list[Object], style: StreamStyle) -> list[list[Object]]:
     """The parts of each chunk. Calls come whole, each in a chunk of its own."""
+    if style.one_chunk and parts:
+        return [parts]
     chunks: list[list[Object]] = []
     for whole in parts:
-        for piece in _pieces(whole):
+        for piece in _pieces(whole, style):
             before = chunks[-1][-1] if chunks else {}
             first_text = "thought" in before and "text" in piece and "thought" not in piece
-            if first_text and style.reasoning_with_text:
+            next_call = "functionCall" in before and "functionCall" in piece
+            if (first_text and style.reasoning_with_text) or (next_call and style.calls_together):
                 chunks[-1].append(piece)
             else:
                 chunks.append([piece])
     return chunks
 
 
-def _pieces(whole: Object) -> list[Object]:
+def _pieces(whole: Object, style: StreamStyle) -> list[Object]:
     if "text" not in whole:
         return [whole]
-    *early, last = text_pieces(whole["text"])
+    *early, last = text_pieces(whole["text"], style)
     return [*(present(text=text, thought=whole.get("thought")) for text in early), whole | {"text": last}]

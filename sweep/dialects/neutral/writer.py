@@ -8,7 +8,7 @@ import msgspec
 
 from sweep.conversation import Event, Json, Reply, Request, Setting, ToolCall, ToolResult
 from sweep.dialects.neutral import shapes
-from sweep.dialects.writing import StreamStyle
+from sweep.dialects.styles import PLAIN, StreamStyle
 
 _SHAPES = {event_class: shape for shape, event_class in shapes.EVENT_CLASSES.items()}
 
@@ -32,7 +32,7 @@ class NeutralWriter:
             shapes.Request(model=request.model, events=events, tools=tools, controls=controls, stream=stream)
         )
 
-    def reply(self, reply: Reply, model: str) -> Json:
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
         return msgspec.to_builtins(
             shapes.Reply(
                 events=_events(reply.events),

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sweep.conversation import Event, Json, Media, Reply, Request, Text, Tool, ToolCall, ToolResult
 from sweep.dialects.ollama.places import FIELDS, OPTIONS
+from sweep.dialects.styles import PLAIN
 from sweep.dialects.writing import (
+    UNKNOWN_FIELD,
     Object,
     Pending,
     StreamStyle,
@@ -25,35 +27,39 @@ from sweep.dialects.writing import (
     stop_reason,
     text_pieces,
     turns,
+    without,
     writes,
 )
 
 _STOPS = {"end": "stop", "tool": "stop", "length": "length"}
+_STYLES = (
+    *("reasoning_with_text", "one_chunk", "content_in_finish", "calls_together", "text_after_calls"),
+    *("sparse_fields", "unknown_fields"),
+)
 
 
 class OllamaWriter:
     def request(self, request: Request) -> Json:
         return write_request(request)
 
-    def reply(self, reply: Reply, model: str) -> Json:
-        return _line(model, assistant_message(reply.events)) | _ending(reply)
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
+        style = check_style(reply, style, *_STYLES)
+        body = _line(model, assistant_message(reply.events)) | _ending(reply)
+        if style.sparse_fields:
+            body = {key: value for key, value in body.items() if not key.endswith("_duration")}
+        return style.edit(body | (UNKNOWN_FIELD if style.unknown_fields else {}))
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
-        check_style(reply, style, "reasoning_with_text")
-        message = assistant_message(reply.events)
-        thoughts, texts = (
-            [{key: piece} for piece in text_pieces(message[key])] if message.get(key) else []
-            for key in ("thinking", "content")
-        )
-        if style.reasoning_with_text:
-            texts[0] = thoughts.pop() | texts[0]
-        calls = [{"tool_calls": [call]} for call in message.get("tool_calls", ())]
-        deltas: list[Object] = [*thoughts, *texts, *calls]
-        lines = [_line(model, delta) for delta in deltas]
+        style = check_style(reply, style, *_STYLES)
+        body = self.reply(reply, model, style)
+        lines = [_line(model, delta) for delta in _deltas(body["message"], style)]
+        if "logprobs" in body:
+            lines[0]["logprobs"] = body["logprobs"]
         if reply.error:
             lines.append(self.error(500, reply.error.message))
         elif reply.stop:
-            lines.append(_line(model, {}) | _ending(reply))
+            last = lines.pop() if lines and (style.content_in_finish or style.one_chunk) else _line(model, {})
+            lines.append(last | without(body, "message", "logprobs"))
         return writes([f"{compact(line)}\n".encode() for line in lines], style)
 
     def error(self, status: int, message: str) -> Json:
@@ -67,6 +73,20 @@ class OllamaWriter:
         ]
         answers = results or [{"role": "user", "content": result}]
         return request | {"messages": [*request["messages"], message, *answers]}
+
+
+def _deltas(message: Object, style: StreamStyle) -> list[Object]:
+    if style.one_chunk:
+        return [message]
+    thoughts, texts = (
+        [{key: piece} for piece in text_pieces(message[key], style)] if message.get(key) else []
+        for key in ("thinking", "content")
+    )
+    if style.reasoning_with_text:
+        texts[0] = thoughts.pop() | texts[0]
+    each = message.get("tool_calls", [])
+    calls = [{"tool_calls": group} for group in ([each] if style.calls_together else [[c] for c in each])]
+    return [*thoughts, *calls, *texts] if style.text_after_calls else [*thoughts, *texts, *calls]
 
 
 def _line(model: str, fields: Object) -> Object:

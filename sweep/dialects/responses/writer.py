@@ -6,8 +6,10 @@ from itertools import chain, groupby
 from sweep.conversation import Event, Json, Reasoning, Refusal, Reply, Request, Text, ToolCall
 from sweep.dialects.openai_shared.writing import error_body, token_counts
 from sweep.dialects.responses.write_request import call_item, item_id, reasoning_item, write_request
+from sweep.dialects.styles import EVENT_FRAMING, PLAIN
 from sweep.dialects.writing import (
     CREATED,
+    UNKNOWN_FIELD,
     Object,
     Pending,
     StreamStyle,
@@ -23,32 +25,57 @@ from sweep.dialects.writing import (
     require,
     stop_reason,
     text_pieces,
+    without,
     writes,
 )
 
 _INCOMPLETE_REASONS = {"end": "", "tool": "", "length": "max_output_tokens", "filter": "content_filter"}
 _CALL_TYPES = ("function_call", "custom_tool_call")
+_STYLES = (
+    *EVENT_FRAMING,
+    *("crlf", "extra_done", "no_event_names", "pings", "unknown_events", "empty_final_output"),
+    *("split_escape", "interleave_calls", "whole_calls"),
+    *("null_fields", "sparse_fields", "unknown_fields", "no_usage"),
+)
+_SPARSE = ("id", "object", "status", "model", "output", "usage")
+_PROGRESS = {
+    "web_search_call": ("in_progress", "searching", "completed"),
+    "file_search_call": ("in_progress", "searching", "completed"),
+    "code_interpreter_call": ("in_progress", "interpreting", "completed"),
+    "image_generation_call": ("in_progress", "generating", "completed"),
+    "mcp_call": ("in_progress", "completed"),
+    "mcp_list_tools": ("in_progress", "completed"),
+}
+"""The events by which a hosted tool's item reports its stages."""
 
 
 class ResponsesWriter:
     def request(self, request: Request) -> Json:
         return write_request(request)
 
-    def reply(self, reply: Reply, model: str) -> Json:
+    def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
+        style = check_style(reply, style, *_STYLES)
         require(reply.stop_sequence is None, "the stop sequence that matched")
         output = [_item(event, index) for index, event in enumerate(reply.events)]
-        response = _in_progress(model) | {"status": "completed", "output": output, "usage": _usage(reply)}
+        response = _in_progress(model, style) | {"status": "completed", "output": output}
+        response["usage"] = None if style.no_usage else _styled_usage(_usage(reply), style)
         if reason := stop_reason(reply, _INCOMPLETE_REASONS):
             response |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
             if output and output[-1]["type"] == "message":
                 output[-1]["status"] = "incomplete"
-        return response
+        return style.edit(response)
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
-        check_style(reply, style, "split_escape", "interleave_calls")
-        response, opening = self.reply(reply, model), _in_progress(model)
+        style = check_style(reply, style, *_STYLES)
+        response, opening = self.reply(reply, model, style), _in_progress(model, style)
         events = [_lifecycle("created", opening), _lifecycle("in_progress", opening)]
-        events += output_events(reply.events, response["output"], style)
+        events += output_events(response["output"], style)
+        if style.pings:
+            events.insert(3, {"type": "keepalive"})
+        if style.unknown_events:
+            events.insert(2, {"type": "response.progress", "stage": "sampling"})
+        if style.empty_final_output:
+            response["output"] = []
         if reply.stop and not reply.error:
             events.append(_lifecycle(response["status"], response))
         else:
@@ -61,7 +88,7 @@ class ResponsesWriter:
             events.append(nested | {"type": "error", "error": nested})
             events.append(_lifecycle("failed", opening | {"status": "failed", "error": error}))
         numbered = [event | {"sequence_number": number} for number, event in enumerate(events)]
-        return writes([event_frame(event) for event in numbered], style)
+        return writes([event_frame(event) for event in (events if style.sparse_fields else numbered)], style)
 
     def error(self, status: int, message: str) -> Json:
         return error_body(status, message)
@@ -84,8 +111,8 @@ def _lifecycle(stage: str, response: Object) -> Object:
     return {"type": f"response.{stage}", "response": response}
 
 
-def _in_progress(model: str) -> Object:
-    return {
+def _in_progress(model: str, style: StreamStyle) -> Object:
+    response: Object = {
         "id": item_id("resp", 0),
         "object": "response",
         "created_at": CREATED,
@@ -111,6 +138,16 @@ def _in_progress(model: str) -> Object:
         "user": None,
         "metadata": {},
     }
+    if style.sparse_fields:
+        response = {key: response[key] for key in _SPARSE}
+    if style.null_fields:
+        response |= dict.fromkeys(("metadata", "reasoning", "temperature", "text", "top_p", "truncation"))
+    return response | (UNKNOWN_FIELD if style.unknown_fields else {})
+
+
+def _styled_usage(usage: Object, style: StreamStyle) -> Object:
+    unused = [key for key, part in usage.items() if type(part) is dict and not any(part.values())]
+    return without(usage, *unused) if style.sparse_fields else usage
 
 
 def _item(event: Event, index: int) -> Object:
@@ -150,43 +187,67 @@ def _usage(reply: Reply) -> Object:
         }
 
 
-def output_events(events: Sequence[Event], items: Sequence[Object], style: StreamStyle) -> list[Object]:
-    """`items` are the finished items of `events`, one each."""
+def output_events(items: Sequence[Object], style: StreamStyle) -> list[Object]:
+    """The events that build the finished items."""
     written: list[Object] = []
-    for calls, indices in groupby(range(len(events)), lambda index: isinstance(events[index], ToolCall)):
-        runs = [list(_item_events(index, events[index], items[index], style)) for index in indices]
+    for calls, indices in groupby(range(len(items)), lambda index: items[index]["type"] in _CALL_TYPES):
+        runs = [list(_item_events(index, items[index], style)) for index in indices]
         written += in_turns(runs) if calls and style.interleave_calls else chain(*runs)
     return written
 
 
-def _item_events(index: int, event: Event, item: Object, style: StreamStyle) -> Iterator[Object]:
+def _item_events(index: int, item: Object, style: StreamStyle) -> Iterator[Object]:
     emptied: Object
-    if isinstance(event, ToolCall):
-        key = "input" if event.freeform else "arguments"
-        pieces = text_pieces(item[key]) if event.freeform else argument_pieces(event, style)
+    steps: list[Object]
+    kind = item["type"]
+    if kind in _CALL_TYPES:
+        key = "arguments" if kind == "function_call" else "input"
+        cut = argument_pieces if kind == "function_call" else text_pieces
         emptied = item | {"status": "in_progress", key: ""}
-        steps = _deltas(f"{item['type']}_{key}", key, pieces)
-    elif item["type"] == "reasoning":
+        steps = list(_deltas(f"{kind}_{key}", key, cut(item[key], style)))
+        steps = steps[-1:] if style.whole_calls else steps
+    elif kind == "reasoning":
         emptied = {"id": item["id"], "type": "reasoning", "summary": []}
-        steps = _part_events(item["summary"], "summary_index", "reasoning_summary_part")
-    else:
+        steps = [
+            *_part_events(item["summary"], "summary_index", "reasoning_summary_part", style),
+            *_part_events(item.get("content", ()), "content_index", "content_part", style),
+        ]
+    elif kind == "message":
         emptied = item | {"status": "in_progress", "content": []}
-        steps = _part_events(item["content"], "content_index", "content_part")
+        steps = list(_part_events(item["content"], "content_index", "content_part", style))
+    else:
+        emptied = item | ({"status": "in_progress"} if "status" in item else {})
+        steps = [{"type": f"response.{kind}.{stage}"} for stage in _PROGRESS.get(kind, ())]
     yield {"type": "response.output_item.added", "output_index": index, "item": emptied}
     for step in steps:
         yield step | {"item_id": item["id"], "output_index": index}
     yield {"type": "response.output_item.done", "output_index": index, "item": item}
 
 
-def _part_events(parts: Sequence[Object], index_key: str, name: str) -> Iterator[Object]:
+def _part_events(parts: Sequence[Object], index_key: str, name: str, style: StreamStyle) -> Iterator[Object]:
     for index, part in enumerate(parts):
         key = "refusal" if part["type"] == "refusal" else "text"
         kind = "reasoning_summary_text" if part["type"] == "summary_text" else part["type"]
-        extra: Object = {"logprobs": []} if kind == "output_text" else {}
-        yield {"type": f"response.{name}.added", index_key: index, "part": part | {key: ""}}
-        for step in _deltas(kind, key, text_pieces(part[key])):
-            yield step | {index_key: index} | extra
+        emptied: Object = {key: ""} | {each: [] for each in ("annotations", "logprobs") if each in part}
+        *deltas, done = _deltas(kind, key, text_pieces(part[key], style))
+        if kind == "output_text":
+            scores = [_streamed_score(score) for score in part.get("logprobs", ())]
+            for step in (*deltas, done):
+                step["logprobs"] = scores if step is done or step is deltas[0] else []
+        notes = [
+            {"type": "response.output_text.annotation.added", "annotation_index": place, "annotation": note}
+            for place, note in enumerate(part.get("annotations", ()))
+        ]
+        yield {"type": f"response.{name}.added", index_key: index, "part": part | emptied}
+        for step in (*deltas, *notes, done):
+            yield step | {index_key: index}
         yield {"type": f"response.{name}.done", index_key: index, "part": part}
+
+
+def _streamed_score(score: Object) -> Object:
+    """The events' log probabilities have no bytes."""
+    rivals = [without(rival, "bytes") for rival in score["top_logprobs"]]
+    return without(score, "bytes") | {"top_logprobs": rivals}
 
 
 def _deltas(kind: str, key: str, pieces: Sequence[str]) -> Iterator[Object]:

@@ -36,6 +36,8 @@ def blame(mishap: str, own: Sequence[Attempt], control: Sequence[Attempt], *, co
         return Blame(True, is_settled=tries > 1)
     if not always and mishap == THROTTLED:  # it asked us to come back, and then served the same probe
         return Blame(False)
+    if mishap == THROTTLED and tries < FEWEST_TRIES:
+        return Blame(False, is_settled=False)
     if not always and met == 1:
         return Blame(False, is_settled=tries >= FEWEST_TRIES)
     if len(control) < CONTROL_TRIES:

@@ -1,0 +1,4 @@
+.PHONY: reported-bugs
+
+reported-bugs: install ## sweep re-enactments of reported bugs; print the share caught (ARGS: batches or ids)
+	$(BIN)/python -m tests.reported.score $(ARGS)

@@ -8,7 +8,7 @@ import threading
 from dataclasses import dataclass, field
 
 from . import samples, wire
-from .hooks import EVENTS, JSON
+from .hooks import EVENTS, JSON, Hooks
 
 BREAK, STALL, PAUSE = "the connection breaks", "nothing more comes", "the client is waited for"
 """Steps of a script, beside bytes."""
@@ -20,8 +20,10 @@ WAIT = 1.0
 class Exchange:
     """`request` adds to a plain request of the client's dialect.
 
-    `answer` is the backend's: a `wire.Answer`, a JSON object, or a list of steps. The default is a plain one.
+    `answer` is the backend's: a `wire.Answer`, a JSON object, a list of steps, or a function from the request
+    to an answer. The default is a plain one.
     With the bug, and not without it, the transcript has `gains` and lacks `loses`.
+    `mend` is what the report asks for, where the faithful stand-in may not go so far. No sweep uses it.
     """
 
     request: dict = field(default_factory=dict)
@@ -32,6 +34,7 @@ class Exchange:
     path: str = ""
     headers: dict = field(default_factory=lambda: {"authorization": "Bearer client-key"})
     client_leaves: bool = False
+    mend: Hooks = field(default_factory=Hooks)
 
     def holds(self, transcript):
         """True or False for each of `gains` and `loses` that is set."""
@@ -53,7 +56,9 @@ class Stage:
         self.lines, self.heard, self.over = [], threading.Event(), threading.Event()
         self.client_leaves = exchange.client_leaves
         raw = json.dumps(body).encode() if exchange.method == "POST" else b""
-        self._call(address, wire.Request(exchange.method, exchange.path or path, JSON | exchange.headers, raw))
+        self._call(
+            address, wire.Request(exchange.method, exchange.path or path, JSON | exchange.headers, raw)
+        )
         if exchange.client_leaves:
             self.over.wait(3 * WAIT)
         return "\n".join(self.lines)
@@ -84,6 +89,8 @@ class Stage:
 
     def _answer(self, request, gateway):
         self.lines.append(f"backend got {request.path} {request.headers} {request.body.decode()}")
+        if callable(self.script):
+            return self.script(request)
         if isinstance(self.script, wire.Answer):
             return self.script
         if isinstance(self.script, dict):

@@ -28,8 +28,16 @@ def _passes(call, request, send):
 
 @dataclass
 class Hooks:
+    """`speaks` is the dialect to translate into, where the bug is that it is not the backend's."""
+
     front: Callable = _passes
     back: Callable = _passes
+    speaks: str = ""
+
+
+def beside(other):
+    """Adds the back hook of `other` to a front hook."""
+    return lambda hooks: replace(hooks, back=other.back)
 
 
 def front(hook):

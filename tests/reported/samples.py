@@ -58,7 +58,11 @@ def messages_stream(*content, stop="end_turn"):
         kind = block["type"]
         documents += [
             {"type": "content_block_start", "index": index, "content_block": block | {kind: ""}},
-            {"type": "content_block_delta", "index": index, "delta": {"type": f"{kind}_delta", kind: block[kind]}},
+            {
+                "type": "content_block_delta",
+                "index": index,
+                "delta": {"type": f"{kind}_delta", kind: block[kind]},
+            },
             {"type": "content_block_stop", "index": index},
         ]
     documents.append({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": MESSAGES_USAGE})
@@ -80,5 +84,7 @@ def responses_stream():
 
 
 def gemini_reply(*parts, finish="STOP"):
-    candidate = {"content": {"role": "model", "parts": list(parts)}} | ({"finishReason": finish} if finish else {})
+    candidate = {"content": {"role": "model", "parts": list(parts)}} | (
+        {"finishReason": finish} if finish else {}
+    )
     return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 41, "candidatesTokenCount": 17}}

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from sweep.store.folder import load_run
-from sweep.store.records import FAILURES, MEASURED
+from sweep.store.records import FAILURES
 
 from .corpus import HERE, batches, read_batch
 
@@ -21,19 +21,31 @@ _LAUNCH = (
 )
 
 
+_NOTHING_MEASURED = 3
+
+
 class NotSwept(Exception):
-    pass
+    """The sweep, or its control, failed for a reason of its own."""
+
+
+class NotMeasured(Exception):
+    """The sweep gave up on the gateway, as it does when even the plainest call fails. No cell fails."""
 
 
 def sweep(out, route, report=None):
     """The cells of one route, with a report's bug or as its control."""
     bug = [str(report.folder.resolve()), report.id] if report else []
-    command = shlex.join([sys.executable, "-S", "-c", _LAUNCH, "{port}", "{upstream}", "{upstream_key}", route, *bug])
+    command = shlex.join(
+        [sys.executable, "-S", "-c", _LAUNCH, "{port}", "{upstream}", "{upstream_key}", route, *bug]
+    )
     out = out / (report.id if report else f"control-{route.replace(':', '-to-')}")
     words = ["run", "--command", command, "--route", route, "--runs", "1", "--no-sdk-notes", "--out", out]
     done = subprocess.run([sys.executable, "-m", "sweep", *words], capture_output=True, text=True)
+    said = " ".join((done.stderr + done.stdout).split())
+    if report and done.returncode == _NOTHING_MEASURED:
+        raise NotMeasured(said.partition("not measured: ")[2][:300] or said[-300:])
     if done.returncode:
-        raise NotSwept(f"exit {done.returncode}: {(done.stderr or done.stdout).strip()[-300:]}")
+        raise NotSwept(f"exit {done.returncode}: {said[-300:]}")
     return load_run(out).cells
 
 
@@ -76,19 +88,22 @@ def _show(report, cells, control, most):
         click.echo(f"    - {cell.family} {cell.feature}: {cell.outcome}{trigger}")
     if len(found) > most:
         click.echo(f"    - and {len(found) - most} more")
-    if not any(cell.outcome in MEASURED for cell in cells):
-        click.echo("    no cell was measured")
     return bool(found)
 
 
 def _score(reports, out, pool, most):
     controls = {route: pool.submit(sweep, out, route) for route in sorted({each.route for each in reports})}
     sweeps = [pool.submit(sweep, out, report.route, report) for report in reports]
-    caught, is_whole = set(), True
+    caught, unmeasured, is_whole = set(), [], True
     for report, cells in zip(reports, sweeps, strict=True):
         try:
-            if _show(report, cells.result(), controls[report.route].result(), most):
+            control = controls[report.route].result()
+            if _show(report, cells.result(), control, most):
                 caught.add(report.id)
+        except NotMeasured as error:
+            _show(report, [], [], most)
+            click.echo(f"    not measured: {error}")
+            unmeasured.append(report.id)
         except NotSwept as error:
             click.echo(f"NOT SWEPT {report.id} {report.route}: {error}")
             is_whole = False
@@ -98,14 +113,20 @@ def _score(reports, out, pool, most):
             click.echo(f"The control of {route} has {len(failing)} failing cells, which can catch nothing.")
     click.echo("\n".join(shares(reports, caught)))
     click.echo(f"not caught: {' '.join(each.id for each in reports if each.id not in caught) or 'none'}")
+    if unmeasured:
+        click.echo(f"of those, stopped the sweep before it had a cell: {' '.join(unmeasured)}")
     return is_whole
 
 
 @click.command()
 @click.argument("names", nargs=-1)
 @click.option("--jobs", default=2, show_default=True, type=click.IntRange(1), help="Sweeps at once.")
-@click.option("--cells", default=8, show_default=True, type=click.IntRange(0), help="The most to print for a bug.")
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Keep the runs in this new folder.")
+@click.option(
+    "--cells", default=8, show_default=True, type=click.IntRange(0), help="The most to print for a bug."
+)
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="Keep the runs in this new folder."
+)
 def main(names, jobs, cells, out):
     """NAMES are batches, their folders, or reports' ids. Default: every batch.
 

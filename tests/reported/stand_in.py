@@ -42,6 +42,7 @@ class StandIn:
         self.hooks, self.upstream, self.calls = hooks or Hooks(), urlsplit(upstream), {}
         self.back = wire.Hop(self._back)
         client, backend = route.split(":")
+        backend = self.hooks.speaks or backend
         with socket.create_server(("127.0.0.1", 0)) as spare:
             relay_port = spare.getsockname()[1]
         origin = self.upstream._replace(netloc=self.back.address).geturl()

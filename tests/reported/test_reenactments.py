@@ -20,13 +20,14 @@ def play():
     stage = Stage()
 
     @functools.cache
-    def stand_in(route, patience):
-        started = StandIn(route, f"http://{stage.backend.address}", "backend-key", patience=patience)
+    def stand_in(route, speaks, patience):
+        upstream = f"http://{stage.backend.address}"
+        started = StandIn(route, upstream, "backend-key", Hooks(speaks=speaks), patience=patience)
         ending.callback(started.stop)
         return started
 
     def play(exchange, route, hooks):
-        gateway = stand_in(route, WAIT / 4 if exchange.answer == [STALL] else 0)
+        gateway = stand_in(route, hooks.speaks, WAIT / 4 if exchange.answer == [STALL] else 0)
         gateway.hooks = hooks
         return stage.play(exchange, route, gateway.front.address)
 
@@ -37,7 +38,7 @@ def play():
 
 @pytest.mark.parametrize("report", REPORTS, ids=lambda report: report.id)
 def test_a_reenactment_differs_from_the_faithful_stand_in(play, report):
-    faithful = play(report.exchange, report.route, Hooks())
+    faithful = play(report.exchange, report.route, report.exchange.mend)
     assert report.exchange.holds(faithful) == {False}, faithful
     faulty = play(report.exchange, report.route, report.hooks)
     assert report.exchange.holds(faulty) == {True}, faulty

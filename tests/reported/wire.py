@@ -65,7 +65,9 @@ def parsed(raw):
 
 
 def _kept(headers):
-    return {name.lower(): ", ".join(headers.get_all(name)) for name in headers if name.lower() not in _FRAMING}
+    return {
+        name.lower(): ", ".join(headers.get_all(name)) for name in headers if name.lower() not in _FRAMING
+    }
 
 
 class _Watching(io.RawIOBase):

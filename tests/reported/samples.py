@@ -25,7 +25,7 @@ def request(client, more):
 def answer(backend, is_stream):
     if backend == "anthropic":
         return messages_stream(TEXT) if is_stream else messages_reply(TEXT)
-    if backend == "openai-responses":
+    if backend in ("openai-responses", "codex"):
         return responses_stream() if is_stream else responses_reply(MESSAGE_ITEM)
     if backend.startswith("gemini"):
         reply = gemini_reply({"text": "Good day"})

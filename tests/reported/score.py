@@ -35,12 +35,14 @@ class NotMeasured(Exception):
 def sweep(out, route, report=None):
     """The cells of one route, with a report's bug or as its control."""
     bug = [str(report.folder.resolve()), report.id] if report else []
-    command = shlex.join(
-        [sys.executable, "-S", "-c", _LAUNCH, "{port}", "{upstream}", "{upstream_key}", route, *bug]
-    )
-    out = out / (report.id if report else f"control-{route.replace(':', '-to-')}")
+    out = out.resolve() / (report.id if report else f"control-{route.replace(':', '-to-')}")
+    errors = out.with_suffix(".errors")
+    arguments = ["{port}", "{upstream}", "{upstream_key}", route, str(errors), *bug]
+    command = shlex.join([sys.executable, "-S", "-c", _LAUNCH, *arguments])
     words = ["run", "--command", command, "--route", route, "--runs", "1", "--no-sdk-notes", "--out", out]
     done = subprocess.run([sys.executable, "-m", "sweep", *words], capture_output=True, text=True)
+    if errors.exists():
+        raise NotSwept(f"the re-enactment has a mistake:\n{errors.read_text()}")
     said = " ".join((done.stderr + done.stdout).split())
     if report and done.returncode == _NOTHING_MEASURED:
         raise NotMeasured(said.partition("not measured: ")[2][:300] or said[-300:])

@@ -2,7 +2,9 @@
 
 client -> front hop -> tests/sweeps/relay.py -> back hop -> backend
 
-python -m tests.reported.stand_in PORT UPSTREAM UPSTREAM_KEY ROUTE [BATCH_FOLDER ID]
+python -m tests.reported.stand_in PORT UPSTREAM UPSTREAM_KEY ROUTE ERRORS [BATCH_FOLDER ID]
+
+The file ERRORS is written if a hook raises by mistake, which a sweep would take for a crash.
 """
 
 import socket
@@ -38,9 +40,9 @@ class Call:
 
 
 class StandIn:
-    def __init__(self, route, upstream, key, hooks=None, port=0, patience=0):
+    def __init__(self, route, upstream, key, hooks=None, port=0, patience=0, on_error=print):
         self.hooks, self.upstream, self.calls = hooks or Hooks(), urlsplit(upstream), {}
-        self.back = wire.Hop(self._back)
+        self.back = wire.Hop(self._back, on_error=on_error)
         client, backend = route.split(":")
         backend = self.hooks.speaks or backend
         with socket.create_server(("127.0.0.1", 0)) as spare:
@@ -54,7 +56,7 @@ class StandIn:
             if self.relay.poll() is not None:
                 raise RuntimeError("the relay did not start")
             time.sleep(0.01)
-        self.front = wire.Hop(self._front, port)
+        self.front = wire.Hop(self._front, port, on_error)
 
     def _front(self, request, client):
         call = Call(request, client)
@@ -90,9 +92,9 @@ def _listens(port):
         return attempt.connect_ex(("127.0.0.1", port)) == 0
 
 
-def main(port, upstream, key, route, folder=None, report_id=None):
+def main(port, upstream, key, route, errors, folder=None, report_id=None):
     hooks = folder and next(each.hooks for each in read_batch(Path(folder)) if each.id == report_id)
-    StandIn(route, upstream, key, hooks, int(port)).relay.wait()
+    StandIn(route, upstream, key, hooks, int(port), on_error=Path(errors).write_text).relay.wait()
 
 
 if __name__ == "__main__":

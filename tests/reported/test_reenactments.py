@@ -17,19 +17,24 @@ START, *REST = chat_stream({"content": "Good day"})
 
 @pytest.fixture(scope="module")
 def play():
-    stage = Stage()
+    stage, errors = Stage(), []
 
     @functools.cache
     def stand_in(route, speaks, patience):
         upstream = f"http://{stage.backend.address}"
-        started = StandIn(route, upstream, "backend-key", Hooks(speaks=speaks), patience=patience)
+        started = StandIn(
+            route, upstream, "backend-key", Hooks(speaks=speaks), patience=patience, on_error=errors.append
+        )
         ending.callback(started.stop)
         return started
 
     def play(exchange, route, hooks):
         gateway = stand_in(route, hooks.speaks, WAIT / 4 if exchange.answer == [STALL] else 0)
         gateway.hooks = hooks
-        return stage.play(exchange, route, gateway.front.address)
+        errors.clear()
+        transcript = stage.play(exchange, route, gateway.front.address)
+        assert errors == []
+        return transcript
 
     with contextlib.ExitStack() as ending:
         ending.callback(stage.backend.stop)

@@ -7,6 +7,7 @@ import select
 import socket
 import sys
 import threading
+import traceback
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -164,18 +165,22 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Hop(ThreadingHTTPServer):
-    """Serves on loopback, in a thread. `answer(request, caller's socket)` gives an `Answer`."""
+    """Serves on loopback, in a thread. `answer(request, caller's socket)` gives an `Answer`.
+
+    `on_error` gets the traceback of anything else that it raises.
+    """
 
     request_queue_size = socket.SOMAXCONN
 
-    def __init__(self, answer, port=0):
+    def __init__(self, answer, port=0, on_error=print):
         super().__init__(("127.0.0.1", port), _Handler)
         self.answer, self.address = answer, f"127.0.0.1:{self.server_port}"
+        self.on_error = on_error
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def handle_error(self, request, client_address):
         if not isinstance(sys.exception(), ConnectionError):
-            super().handle_error(request, client_address)
+            self.on_error(traceback.format_exc())
 
     def stop(self):
         self.shutdown()

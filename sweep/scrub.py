@@ -9,9 +9,11 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from sweep.dialects.keys import KEY_FIELDS
+from sweep.key_finding import named_keys, shaped_keys
 
 MASK = "[scrubbed]"
 SHORTEST_SECRET = 6
@@ -30,18 +32,7 @@ _SCHEME = re.compile(r"(bearer|basic|token|api-?key|key)\s+", re.IGNORECASE)
 _USERINFO = re.compile(r"(?<=://)([^/?#@\s\"\\]+)@")
 _PARAMETER = re.compile(r"(?<=[?&;#])([\w.%-]+)=([^&#\s\"'\\<>]+)")
 
-_START = r"(?:(?<![A-Za-z0-9+_-])|(?<=\\[nrt]))"  # not inside base64, but after an escaped line break
-_KEY_SHAPE = re.compile(
-    _START + r"(sk-(?=[\w-]*[\dA-Z])[\w-]{16,}|AIza[\w-]{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b|ya29\.[\w.-]{20,}"
-    r"|(?:gh[pousr]|github_pat|hf|gsk|r8|[sr]k_live)_\w{20,}|(?:xai|pplx|nvapi|glpat|xox[abpr])-[\w-]{20,}"
-    r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})",
-    re.ASCII,
-)
-_BEARER = re.compile(r"[Bb]earer\s+([\w.~+/=-]{8,})", re.ASCII)
 _JSON_FIELD = re.compile(r'(?<!\\)"([\w.-]{1,64})"\s*:\s*(?="((?:[^"\\]|\\.){1,8192})")')
-_ASSIGNMENT = re.compile(
-    _START + r"""([A-Za-z][\w.-]{1,63})\\*["']?[ \t]*[=:][ \t]*\\*["']?(?=([\w.~+/=-]{8,4096}))""", re.ASCII
-)
 
 
 def is_secret_name(name: str) -> bool:
@@ -97,19 +88,26 @@ def secrets_in_url(url: str) -> Iterator[str]:
     for name, value in _PARAMETER.findall(url):
         if is_secret_name(unquote(name)):
             yield from (value, unquote(value), unquote_plus(value))
-    yield from _KEY_SHAPE.findall(url)
+    yield from shaped_keys(url)
 
 
 def secrets_in_text(text: str) -> Iterator[str]:
-    """Keys of well-known shapes, and random-looking values under names such as `api_key`."""
-    yield from _KEY_SHAPE.findall(text)
-    candidates = [*_BEARER.findall(text), *secrets_in_url(text)]
+    """Keys of well-known shapes, and the values of settings such as `api_key`."""
+    yield from shaped_keys(text)
+    yield from named_keys(text)
+    candidates = [userinfo for userinfo in _USERINFO.findall(text) if ":" not in userinfo]
+    for name, value in _PARAMETER.findall(text):
+        if is_secret_name(unquote(name)):
+            candidates += (value, unquote(value), unquote_plus(value))
     for name, value in _JSON_FIELD.findall(text):
-        if is_secret_field(name):
+        if ("\\" in value or " " in value) and is_secret_field(name):
             with suppress(ValueError):
                 candidates.extend(_credential(json.loads(f'"{value}"')))
-    candidates.extend(value for name, value in _ASSIGNMENT.findall(text) if is_secret_field(name))
     yield from filter(looks_random, candidates)
+
+
+def scrub_text(text: str) -> str:
+    return Scrubber(secrets_in_text(text)).text(text)
 
 
 class Scrubber:
@@ -124,7 +122,7 @@ class Scrubber:
         new = {secret for secret in secrets if _can_be_told_from_text(secret)} - self._secrets
         if new:
             self._secrets |= new
-            spellings = {spelling for secret in self._secrets for spelling in _spellings(secret)}
+            spellings = {*self._spellings, *(spelling for secret in new for spelling in spellings_of(secret))}
             self._spellings = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
 
     def text(self, text: str) -> str:
@@ -159,7 +157,8 @@ def _credential(value: str) -> Iterator[str]:
             yield base64.b64decode(secret, validate=True).decode().rpartition(":")[2]
 
 
-def _spellings(secret: str) -> set[str]:
+@lru_cache(maxsize=512)
+def spellings_of(secret: str) -> set[str]:
     raw = secret.encode("utf-8", "replace")
     escaped = json.dumps(secret)[1:-1]
     return {

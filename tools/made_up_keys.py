@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 import textwrap
 from collections.abc import Iterator
@@ -98,7 +99,7 @@ def planted(seed: int = 0) -> Iterator[tuple[str, str]]:
     for recipes, places in ((_SHAPED, _ANYWHERE), (_SHAPELESS, _NAMED)):
         for recipe in recipes.split():
             for place in places:
-                yield (key := drawn(recipe)), place.replace("KEY", "\0").replace("_\0", "_KEY").replace("\0", key)
+                yield (key := drawn(recipe)), re.sub(r"(?<!_)KEY", key, place)
     for password in _PASSWORDS:
         for place in _PASSWORD_PLACES:
             yield password, password.join(place.rsplit("KEY", 1))

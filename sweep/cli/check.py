@@ -1,7 +1,6 @@
 """`sweep check`: the oracle alone, on two files or on a file of pairs."""
 
 import io
-import json
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -16,8 +15,10 @@ from sweep.errors import InputError
 from sweep.oracle.api import read_pair
 from sweep.oracle.judge import KINDS
 from sweep.oracle.pairs import judge_lines
-from sweep.oracle.payloads import MOST_BYTES, Payload, payload_from_text, too_large
+from sweep.oracle.payloads import MOST_BYTES, Payload, too_large
+from sweep.oracle.saved_payloads import payload_from_saved
 from sweep.oracle.wording import describe_all, json_line
+from sweep.saved.window import lines_of
 from sweep.terminal import printable
 from sweep.textfiles import decode_text
 
@@ -89,31 +90,12 @@ def _load(file: str, kind: str | None) -> Payload:
         raw = stream.read(MOST_BYTES + 1)
     if len(raw) > MOST_BYTES:
         raise too_large(_name(file))
-    return payload_from_text(decode_text(raw, _name(file)), _name(file), kind)
+    return payload_from_saved(decode_text(raw, _name(file)), _name(file), kind)
 
 
-def _lines(file: str) -> Iterator[str | InputError]:
-    """One line at a time, so that a file of any length fits in memory and one bad line spoils no other."""
+def _lines(file: str) -> Iterator[str]:
     with _opened(file) as stream:
-        encoding = json.detect_encoding(stream.peek(4)[:4])
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-        text = io.TextIOWrapper(stream, encoding, errors)
-        for number, line in enumerate(iter(lambda: text.readline(MOST_BYTES + 1), ""), 1):
-            rest = line
-            while len(rest) > MOST_BYTES and not rest.endswith("\n"):
-                rest = text.readline(MOST_BYTES + 1)
-            yield (
-                line
-                if _is_unicode(line)
-                else InputError(f"{_name(file)}, line {number}: not valid UTF-8; save it as UTF-8")
-            )
-
-
-def _is_unicode(line: str) -> bool:
-    try:
-        return line.isascii() or bool(line.encode())
-    except UnicodeEncodeError:
-        return False
+        yield from lines_of(stream)
 
 
 def _check_pairs(file: str, model: str, as_json: bool) -> int:

@@ -1,5 +1,6 @@
 """`sweep run`."""
 
+import time
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 from sweep.cli.options import parse_duration, parse_route, parse_shard, probe_folder_option
 from sweep.cli.output import check_writable, terminal_width
 from sweep.cli.progress import progress_listener
-from sweep.cli.traffic_options import traffic_options, traffic_settings
+from sweep.cli.traffic_options import traffic_options, with_traffic
 from sweep.compare.baseline import folder_for_sweep, store_place
 from sweep.compare.gate import Gate, load_gate
 from sweep.datafiles import suggestion
@@ -66,10 +67,11 @@ def command(context: click.Context, /, **flags: Any) -> None:
 
     Exits 0 whatever it finds, 3 if nothing started, and 4 if the rig itself failed.
     """
+    began = time.monotonic()
     routes = tuple(map(parse_route, flags["routes"]))
     choosing = ("gateways", "driver", "command", "attach", "name", "images", "programs", "mock_port", "model")
     deployments = select(routes=routes, **{name: flags[name] for name in choosing})
-    settings = _settings(flags, routes, [deployment.gateway.project for deployment in deployments])
+    settings = _settings(flags, routes, [deployment.gateway.project for deployment in deployments], began)
     matrix: Path | None = flags["matrix"]
     check_writable("--matrix", matrix)
     gate = (
@@ -86,7 +88,9 @@ def command(context: click.Context, /, **flags: Any) -> None:
     context.exit(_report(ending, settings.out, out, matrix, gate))
 
 
-def _settings(flags: dict[str, Any], routes: tuple[tuple[str, str], ...], projects: list[str]) -> Settings:
+def _settings(
+    flags: dict[str, Any], routes: tuple[tuple[str, str], ...], projects: list[str], began: float
+) -> Settings:
     for family in flags["families"]:
         if family not in (*DEFAULT_FAMILIES, *TRAFFIC_FAMILIES):
             raise InputError(
@@ -94,7 +98,8 @@ def _settings(flags: dict[str, Any], routes: tuple[tuple[str, str], ...], projec
             )
     as_given = ("features", "strength", "runs", "resume", "concurrency", "jobs", "sdk_notes", "probe_folder")
     repeated = {"--model": flags["model"], "--probe-folder": flags["probe_folder"]}
-    return Settings(
+    settings = Settings(
+        began=began,
         out=flags["out"] or _default_out(flags["resume"]),
         routes=routes,
         budget=None if flags["budget"] is None else parse_duration("--budget", flags["budget"]),
@@ -103,8 +108,8 @@ def _settings(flags: dict[str, Any], routes: tuple[tuple[str, str], ...], projec
         notes=tuple(_note(text, projects) for text in flags["notes"]),
         repeat_flags=tuple(word for flag, value in repeated.items() if value for word in (flag, str(value))),
         **{name: flags[name] for name in as_given},
-        **traffic_settings(flags, DEFAULT_FAMILIES),
     )
+    return with_traffic(settings, flags, projects)
 
 
 def _note(text: str, projects: list[str]) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ from sweep.dialects import WIRE_DIALECTS, dialect_named
 from sweep.errors import InputError
 from sweep.oracle.finding import Judgement
 from sweep.oracle.judge import KINDS, Kind, compare_replies, judge
-from sweep.oracle.payloads import Payload, payload_from_text, refuse_broken_lines, too_deep
+from sweep.oracle.payloads import Payload, payload_from_text, refuse_unread, too_deep
 from sweep.oracle.wording import describe
 from sweep.textfiles import decode_text
 
@@ -110,7 +110,7 @@ def read_pair(
         raise InputError(
             f"{source.name} is a {kind} and {target.name} is a {target.kind}; give two of a kind"
         )
-    refuse_broken_lines(source)
+    refuse_unread(replace(source, kind=kind), sources[0])
     judged = {pair: _judge(source, target, *pair, kind, target_model) for pair in product(sources, targets)}
     gists = {
         pair: [(found.outcome, found.field, found.path) for found in judged[pair].findings] for pair in judged

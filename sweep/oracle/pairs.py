@@ -1,14 +1,19 @@
 """The pair format: one JSON object a line, each judged on its own."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sweep.conversation import Json
 from sweep.dialects import WIRE_DIALECTS
+from sweep.dialects.framing import stream_text
+from sweep.dialects.jsontext import dump
 from sweep.errors import InputError
 from sweep.oracle.finding import Judgement
 from sweep.oracle.judge import KINDS, judge
-from sweep.oracle.payloads import MOST_BYTES, parse_within_limits, too_large
+from sweep.oracle.payloads import MOST_BYTES, Payload, is_too_deep, refuse_unread, too_deep, too_large
+from sweep.oracle.saved_payloads import payload_from_saved
+from sweep.saved.documents import documents, items
 
 
 @dataclass(slots=True)
@@ -20,18 +25,17 @@ class JudgedPair:
     problem: str = ""
 
 
-def judge_lines(lines: Iterable[str | InputError], name: str, target_model: str = "") -> Iterator[JudgedPair]:
-    for number, line in enumerate(lines, 1):
-        pair = None
+def judge_lines(lines: Iterable[str], name: str, target_model: str = "") -> Iterator[JudgedPair]:
+    for document in items(documents(lines, name)):
+        pair, place = document.value, f"{name}, {document.place}"
         try:
-            if isinstance(line, InputError):
-                raise line
-            if len(line) > MOST_BYTES:
-                raise too_large(f"{name}, line {number}")
-            if not (line := line.lstrip("\ufeff").rstrip()):
-                continue
-            pair = parse_within_limits(line, name, number)
-            yield JudgedPair(_id_of(pair), _judge(pair, name, number, target_model))
+            if len(document.text) > MOST_BYTES:
+                raise too_large(place)
+            if is_too_deep(pair, document.text):
+                raise too_deep(place)
+            if problem := document.problem or _problem(pair):
+                raise InputError(f"{place}: {problem}")
+            yield JudgedPair(_id_of(pair), _judge(pair, place, target_model))
         except InputError as error:
             yield JudgedPair(_id_of(pair), problem=str(error))
 
@@ -40,23 +44,40 @@ def _id_of(pair: Json) -> Json:
     return pair.get("id") if type(pair) is dict else None
 
 
-def _judge(pair: Json, name: str, number: int, target_model: str) -> Judgement:
-    if problem := _problem(pair):
-        raise InputError(f"{name}, line {number}: {problem}")
-    source, target = pair["source"], pair["target"]
-    return judge(
-        pair["kind"],
-        source["dialect"],
-        source["body"],
-        target["dialect"],
-        target["body"],
-        target_model=target_model,
-    )
+def _judge(pair: Json, place: str, target_model: str) -> Judgement:
+    """The bodies are taken as on the wire, unless the source shows that they were saved by hand."""
+    kind, source, target = pair["kind"], pair["source"], pair["target"]
+
+    def judged(bodies: Sequence[Json]) -> Judgement:
+        return judge(
+            kind, source["dialect"], bodies[0], target["dialect"], bodies[1], target_model=target_model
+        )
+
+    def saved(side: str) -> Json:
+        body = pair[side]["body"]
+        return payload_from_saved(
+            body if type(body) is str else dump(body), f"{place}, {side}.body", kind
+        ).body
+
+    def refuse(body: Json) -> None:
+        text = stream_text(body) if kind == "stream" else body
+        refuse_unread(Payload(f"{place}, source.body", text, kind, []), source["dialect"])
+
+    wire = str if kind == "stream" else dict
+    if type(source["body"]) is wire:
+        is_listed = kind == "stream" and type(target["body"]) is list
+        judgement = judged([source["body"], saved("target") if is_listed else target["body"]])
+        with suppress(InputError):
+            if judgement.losses:
+                refuse(source["body"])
+            return judgement
+    refuse(body := saved("source"))
+    return judged([body, saved("target")])
 
 
 def _problem(pair: Json) -> str | None:
     if type(pair) is not dict:
-        return "a pair must be a JSON object with kind, source and target, on one line"
+        return "a pair must be a JSON object with kind, source and target"
     if pair.get("kind") not in KINDS:
         return f"kind must be one of {', '.join(KINDS)}"
     for key in ("source", "target"):
@@ -65,8 +86,8 @@ def _problem(pair: Json) -> str | None:
             return f"{key} must be an object with dialect and body"
         if side.get("dialect") not in WIRE_DIALECTS:
             return f"{key}.dialect must be one of {', '.join(WIRE_DIALECTS)}"
-        if pair["kind"] == "stream" and type(side["body"]) is not str:
-            return f"{key}.body must be the raw text of the stream, as a string"
-    if pair["kind"] != "stream" and type(pair["source"]["body"]) is not dict:
+        if pair["kind"] == "stream" and type(side["body"]) not in (str, list):
+            return f"{key}.body must be the raw text of the stream, or a list of its events"
+    if pair["kind"] != "stream" and type(pair["source"]["body"]) not in (dict, str):
         return f"source.body must be the {pair['kind']} as a JSON object"
     return None

@@ -10,16 +10,21 @@ from sweep.dialects.detect import detect_json, detect_stream
 from sweep.dialects.jsontext import BROKEN, dump, parse, parse_or_raise
 from sweep.dialects.record import Framing
 from sweep.errors import InputError
+from sweep.saved.documents import MOST_LEVELS, TOO_DEEP
+from sweep.saved.streams import framed
 
 MOST_MEGABYTES = 64
 MOST_BYTES = MOST_MEGABYTES * 2**20
-MOST_LEVELS = 500
 
 _HEADERS = re.compile(
     r"\s*(HTTP/\d[.\d]* \d{3}|[A-Z]+ \S+ HTTP/\d).*\n(\n*[\w!#$%&'*+.^`|~-]+(?<!^data)(?<!^event):.*\n)*",
     re.M,
 )
 _EVENT_STREAM = re.compile(r"\s*(data:|event:|id:|retry:|:)")
+_LINE = re.compile(r".+")
+_EVENT_DATA = re.compile(r"^data:.*(?:\ndata:.*)*", re.M)
+_DATA_FIELD = re.compile(r"^data:", re.M)
+_STRAY_JSON = re.compile(r'^(?!data:|event:|id:|:).*"\s*:', re.M)
 _SPACED_EVENT = re.compile(r"^(event:.*\n)\n+(?=data:)", re.M)
 
 
@@ -40,7 +45,7 @@ def too_large(name: str) -> InputError:
 
 
 def too_deep(name: str) -> InputError:
-    return InputError(f"{name}: nested deeper than the limit of {MOST_LEVELS} levels; flatten the payload")
+    return InputError(f"{name}: {TOO_DEEP}")
 
 
 def parse_within_limits(text: str, name: str, first_line: int = 1) -> Json:
@@ -54,13 +59,14 @@ def parse_within_limits(text: str, name: str, first_line: int = 1) -> Json:
         raise InputError(f"{name}, from line {first_line}: not valid JSON ({reason}); correct it") from None
     except RecursionError:
         raise too_deep(name) from None
-    if len(text) > 2 * MOST_LEVELS and _is_too_deep(value, text):
+    if is_too_deep(value, text):
         raise too_deep(name)
     return value
 
 
-def _is_too_deep(value: Json, text: str) -> bool:
-    if text.count("{") + text.count("[") <= MOST_LEVELS:
+def is_too_deep(value: Json, text: str) -> bool:
+    """`text` is the value's, if that is at hand."""
+    if text and text.count("{") + text.count("[") <= MOST_LEVELS:
         return False
     level = [value]
     for _ in range(MOST_LEVELS + 1):
@@ -71,13 +77,20 @@ def _is_too_deep(value: Json, text: str) -> bool:
     return True
 
 
-def payload_from_text(text: str, name: str, kind: str | None = None) -> Payload:
-    if len(text) > MOST_BYTES:
-        raise too_large(name)
+def without_headers(text: str) -> str:
     text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     while headers := _HEADERS.match(text):
         # Blank lines in their place keep the line numbers true.
         text = "\n" * headers.group().count("\n") + text[headers.end() :]
+    return text
+
+
+def payload_from_text(text: str, name: str, kind: str | None = None) -> Payload:
+    if len(text) > MOST_BYTES:
+        raise too_large(name)
+    text = without_headers(text)
+    if kind == "stream" and type(events := parse(text)) is list and detect_stream(text):
+        return _listed_stream(events, text, name)
     if kind == "stream" or (kind is None and _is_stream(text)):
         # Editors and terminals pad lines with spaces, and trim the blank line that ends the last event.
         text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
@@ -86,22 +99,52 @@ def payload_from_text(text: str, name: str, kind: str | None = None) -> Payload:
     if not text.strip():
         raise InputError(f"{name}: is empty; give a request, a reply or a stream")
     body = parse_within_limits(text, name)
-    if kind is None and type(body) is list and (dialects := detect_stream(text)):
-        is_lines = DIALECTS[dialects[0]].endpoint.framing is Framing.LINES
-        lines = "".join(f"{dump(line)}\n" for line in body) if is_lines else text
-        return Payload(name, lines, "stream", dialects)
+    if kind is None and type(body) is list and detect_stream(text):
+        return _listed_stream(body, text, name)
     detected, dialects = detect_json(body) or (None, [])
     return Payload(name, body, kind or detected, dialects)
 
 
-def refuse_broken_lines(source: Payload) -> None:
-    """A damaged source of JSON lines would accuse its translation. Only the last line may be cut short."""
-    if source.saved.lstrip().startswith("{"):
-        lines = source.saved.rstrip().split("\n")
-        for number, line in enumerate(lines, 1):
-            is_cut = number == len(lines) and not (line.endswith("}") and line.count("{") == line.count("}"))
-            if line and not is_cut:
-                parse_within_limits(line, source.name, number)
+def _listed_stream(events: list[Json], text: str, name: str) -> Payload:
+    dialects = detect_stream(text)
+    endpoint = DIALECTS[dialects[0]].endpoint
+    if endpoint.framing is Framing.LINES:
+        text = "".join(f"{dump(line)}\n" for line in events)
+    elif not endpoint.framing_query:  # where events must be asked for, an array is what is sent otherwise
+        text = framed(events)
+    return Payload(name, text, "stream", dialects)
+
+
+def refuse_unread(source: Payload, dialect: str) -> None:
+    """A source that was not read whole would accuse its translation. Only a stream's end may be cut short."""
+    if source.kind != "stream":
+        found = detect_json(source.body)
+        if found is None or found[0] != (source.kind or found[0]):
+            raise InputError(
+                f"{source.name}: holds no {source.kind or 'payload'}; give the body as it was sent"
+            )
+        marks = DIALECTS[dialect].marks
+        keys = marks.request_keys if found[0] == "request" else {*marks.reply_keys, "error"}
+        if not any(key in source.body for key in keys):
+            raise InputError(f"{source.name}: is not in {dialect}; it reads as {' or '.join(found[1])}")
+        return
+    text = source.saved or source.body
+    if dialect not in (dialects := detect_stream(text)):
+        cure = f"it reads as {' or '.join(dialects)}" if dialects else "give the events as they were sent"
+        raise InputError(f"{source.name}: holds no event of {dialect}; {cure}")
+    is_lines = DIALECTS[dialect].endpoint.framing is Framing.LINES
+    if not is_lines and text.lstrip().startswith("["):
+        parse_within_limits(text, source.name)
+        return
+    pieces = list((_LINE if is_lines else _EVENT_DATA).finditer(text))
+    for piece in pieces:
+        data = _DATA_FIELD.sub("", piece[0]).strip()
+        is_cut = piece is pieces[-1] and not (data.endswith("}") and data.count("{") == data.count("}"))
+        if data not in ("", "[DONE]") and not is_cut and parse(data) is BROKEN:
+            parse_within_limits(data, source.name, text.count("\n", 0, piece.start()) + 1)
+    if not is_lines and (stray := _STRAY_JSON.search(text)):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise InputError(f"{source.name}, line {line}: stands outside any event; open it with `data: `")
 
 
 def _is_stream(text: str) -> bool:

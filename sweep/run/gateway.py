@@ -52,7 +52,8 @@ class GatewaySweep:
         width: int,
     ) -> None:
         self.deployment, self._plan, self._runs, self._width = deployment, plan, settings.runs, width
-        gateway, masker = deployment.gateway, Masker()
+        gateway = deployment.gateway
+        masker = Masker(typed=(*gateway.selector, *gateway.settings))
         self.account = Account(deployment, plan, settings, masker.text)
         self._announce = partial(listener.state, gateway.label)
         self._unit_done = partial(listener.unit_done, gateway.label)

@@ -1,7 +1,8 @@
 """What a sweep is asked to do."""
 
 import os
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweep.families import DEFAULT_FAMILIES
@@ -19,6 +20,7 @@ class Settings:
 
     `concurrency` caps the probes in flight on one gateway, and `jobs` the gateways probed at once.
     `repeat_flags` go into each command that repeats a cell. `notes` are the user's, by project.
+    `unread` says which recorded requests the budget left unread. The budget counts from `began`.
     """
 
     out: Path
@@ -38,4 +40,6 @@ class Settings:
     repeat_flags: tuple[str, ...] = ()
     notes: tuple[tuple[str, str], ...] = ()
     recorded: tuple[Sample, ...] = ()
+    unread: str = ""
+    began: float = field(default_factory=time.monotonic)
     live: Backend | None = None

@@ -53,7 +53,7 @@ def run_sweep(
     deployments: Sequence[Deployment], settings: Settings, listener: Listener | None = None
 ) -> Ending:
     """Sweep, and write the run to `settings.out`. Bad input raises `InputError` before anything starts."""
-    began = time.monotonic()
+    began = settings.began
     plan = RunPlan(settings)
     if (preview := plan.check([deployment.gateway for deployment in deployments])) and listener:
         listener.note(preview)
@@ -208,7 +208,7 @@ class _Sweep:
             gateway.conclude()
         accounts = [gateway.account for gateway in self._gateways]
         breakdowns = [f"{account.label}: {account.breakdown}" for account in accounts if account.breakdown]
-        provenance.stopped = self._stopped or "; ".join(breakdowns)
+        provenance.stopped = self._stopped or "; ".join(breakdowns) or self._settings.unread
         provenance.seconds = round(time.monotonic() - self._began, 1)
         if self._accumulators:
             provenance.sdks = self._accumulators.versions()

@@ -1,159 +1,214 @@
-"""Requests to sweep, from a recording, a HAR, or plain request JSON. No key survives loading."""
+"""Requests to sweep, from files of any length. Only what is kept stays in memory, and no key survives."""
 
-import json
-from collections.abc import Callable, Iterator
+import math
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sweep.conversation import Json
-from sweep.dialects import (
-    DIALECTS,
-    FEATURE_HEADERS,
-    RECORDED_DIALECTS,
-    dialect_of_path,
-)
-from sweep.dialects.jsontext import parse
+from sweep.dialects import DIALECTS, FEATURE_HEADERS
+from sweep.dialects.jsontext import dump, parse
 from sweep.errors import InputError
-from sweep.scrub import Scrubber, is_secret_field
-from sweep.store.records import Call, Message
-from sweep.traffic.documents import read_documents
-from sweep.traffic.recording import as_recorded, is_recorded
+from sweep.saved.documents import TOO_DEEP, Document, read_documents
+from sweep.saved.wrappers import entries
+from sweep.scrub import Scrubber, is_secret_field, secrets_in_url
+from sweep.store.records import Message
+from sweep.traffic.frames import compact
+from sweep.traffic.novelty import Novelty
+from sweep.traffic.requests import request_in
 from sweep.traffic.samples import Sample
-from sweep.traffic.scrubbing import scrub_call
+from sweep.traffic.scrubbing import scrub_body, secrets_in_message
 
+MOST_GIGABYTES = 4
+MOST_KEPT_MEGABYTES = 100
+UNRELATED_KEPT = 50
+"""Requests that continue no other were mostly chosen by hand, so this many are swept whatever they add."""
+_PROBLEMS_SHOWN = 10
+_SECONDS_BETWEEN_LINES = 2
 _ROUTING_FIELDS = ("api_base", "base_url")
 """Some gateways obey these, and would send the request to a real vendor in place of the mock."""
-_CONVERSATION_FIELDS = {name: next(iter(DIALECTS[name].marks.request_keys)) for name in RECORDED_DIALECTS}
 
 
-def load_samples(path: Path, warn: Callable[[str], None]) -> list[Sample]:
-    """Each distinct request once, named after its place. What is broken is named through `warn`."""
-    calls: list[tuple[str, Call]] = []
-    for place, document in _entries(path, warn):
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """`skipped` and `unread` say in words what is not among the samples, if anything."""
+
+    samples: list[Sample]
+    skipped: str
+    unread: str
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def load_requests(
+    paths: Sequence[Path],
+    say: Callable[[str], None],
+    *,
+    is_wanted: Callable[[str], bool] = lambda name: False,
+    deadline: float = math.inf,
+) -> Loaded:
+    """Each request that adds something or `is_wanted`, named after its place. `deadline` is monotonic."""
+    paths = list(dict.fromkeys(paths))
+    sizes = [_size(path) for path in paths]
+    selection, unread = _Selection(is_wanted), ""
+    for path, size, lead in zip(paths, sizes, _leads(paths), strict=True):
+        reading = _Reading(path, size, say, deadline)
         try:
-            calls += [(place, call) for call in _calls(document)]
-        except (ValueError, RecursionError) as error:
-            warn(f"{path}, {place}: {_reason(error)}; skipped")
-    samples: dict[str, Sample] = {}
-    for place, call in _scrubbed(calls, lambda place: warn(f"{path}, {place}: nested too deeply; skipped")):
-        if not call.dialect or call.method != "POST":
-            continue
-        if sample := _sample(place, call):
-            samples.setdefault(json.dumps([sample.dialect, sample.stream, sample.body]), sample)
-        else:
-            warn(f"{path}, {place}: the request's body is not a JSON object; skipped")
-    if not samples:
-        raise InputError(f"{path}: holds no request to a model; give a recording, a HAR, or a request's JSON")
-    return list(samples.values())
+            reading.into(selection, lead)
+        except _OutOfTime:
+            unread = f"half of the budget was spent on reading, at line {reading.lines} of {path.name}"
+            if not selection.count:
+                raise InputError(f"--budget: {unread}, before any request; give more time") from None
+            say(f"Reading no further: {unread}.")
+            break
+    samples = selection.samples()
+    if skipped := selection.skipped(len({sample.name for sample in samples})):
+        say(skipped)
+    return Loaded(samples, skipped, unread)
 
 
-def _reason(error: Exception) -> str:
-    return "nested too deeply" if isinstance(error, RecursionError) else str(error)
-
-
-def _entries(path: Path, warn: Callable[[str], None]) -> Iterator[tuple[str, Json]]:
-    for place, document in read_documents(path, warn):
-        log = document.get("log") if isinstance(document, dict) else None
-        if isinstance(log, dict) and isinstance(log.get("entries"), list):
-            yield from ((f"entry {number}", entry) for number, entry in enumerate(log["entries"], 1))
-        else:
-            yield place, document
-
-
-def _calls(document: Json) -> list[Call]:
-    """Raises `ValueError` with the reason."""
-    if not isinstance(document, dict):
-        raise ValueError("not a JSON object")
-    if is_recorded(document):
-        return [as_recorded(document)]
-    if isinstance(document.get("request"), dict):
-        return [_har_call(document["request"])]
-    if "body" in document and not any(field in document for field in _CONVERSATION_FIELDS.values()):
-        return _labelled_calls(document)
-    return [_call(dialect, "", json.dumps(document)) for dialect in _dialects_of(document)]
-
-
-def _call(dialect: str, path: str, body: str, headers: dict[str, str] | None = None) -> Call:
-    return Call(
-        dialect=dialect, path=path, request=Message(headers=headers or {}, body=body), response=Message()
-    )
-
-
-def _har_call(request: dict[str, Json]) -> Call:
+def _size(path: Path) -> int:
     try:
-        url, method = request["url"].strip(), request["method"].strip().upper()
-        headers = {each["name"].lower(): str(each["value"]) for each in request.get("headers") or []}
-        body = (request.get("postData") or {}).get("text") or ""
-    except (KeyError, TypeError, AttributeError):
-        raise ValueError("not a HAR entry: its request needs a url, a method and named headers") from None
-    dialect = (dialect_of_path(url) if method == "POST" else None) or ""
-    if dialect and not body:
-        raise ValueError("the HAR holds no body for this request; export it with content")
-    return _call(
-        dialect if dialect in RECORDED_DIALECTS else "", url, body if isinstance(body, str) else "", headers
-    )
+        size = path.stat().st_size
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    if size > MOST_GIGABYTES * 2**30:
+        raise InputError(
+            f"{path}: larger than the limit of {MOST_GIGABYTES} GB; cut it with `split --line-bytes`"
+        )
+    return size
 
 
-def _labelled_calls(document: dict[str, Json]) -> list[Call]:
-    """`{"dialect": ..., "body": ...}` as in a pair, or `{"url": ..., "body": ...}` as in a batch file."""
-    body = parse(document["body"]) if isinstance(document["body"], str) else document["body"]
-    if not isinstance(body, dict):
-        raise ValueError("`body` is not a JSON object")
-    path = str(document.get("url") or document.get("path") or "")
-    named = document.get("dialect") or dialect_of_path(path)
-    if named and named not in RECORDED_DIALECTS:
-        raise ValueError(f"unknown dialect {named!r}; choose from {', '.join(RECORDED_DIALECTS)}")
-    return [_call(dialect, path, json.dumps(body)) for dialect in ([named] if named else _dialects_of(body))]
+def _leads(paths: Sequence[Path]) -> list[str]:
+    """What opens the names of each file's requests."""
+    stems = [re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:40] for path in paths]
+    if len(paths) == 1:
+        return [""]
+    are_distinct = all(stems) and len(set(stems)) == len(stems)
+    return [f"{stem}-" if are_distinct else f"file-{number}-" for number, stem in enumerate(stems, 1)]
 
 
-def _dialects_of(body: dict[str, Json]) -> list[str]:
-    """A simple request is as valid in Messages as in Chat, and is then swept as both."""
-    fields = list(_CONVERSATION_FIELDS.values())
-    # A field that few dialects have says the most.
-    telling = min((field for field in reversed(fields) if field in body), key=fields.count, default=None)
-    if telling is None:
-        *first, last = (f"`{field}`" for field in dict.fromkeys(fields))
-        raise ValueError(f"not a request: it has no {', '.join(first)} or {last}")
-    misfits = {name: _misfit(name, body) for name, field in _CONVERSATION_FIELDS.items() if field == telling}
-    best = [name for name, misfit in misfits.items() if misfit == min(misfits.values())]
-    return [name for name in best if not DIALECTS[name].marks.yields_ties] or best
+class _Reading:
+    """Of one file, with its progress and its problems."""
+
+    def __init__(self, path: Path, size: int, say: Callable[[str], None], deadline: float) -> None:
+        self._path, self._size, self._say, self._deadline = path, size, say, deadline
+        self.lines = self._read = self._problems = 0
+        self._last_said = time.monotonic()
+
+    def into(self, selection: "_Selection", lead: str) -> None:
+        before = selection.count
+        if self._size > 2**20:
+            self._say(f"Reading {self._path} ({self._size / 2**20:,.0f} MB).")
+        for whole in read_documents(self._path, self._on_line):
+            for document in entries(whole):
+                self._keep_time()
+                self._offer(document, selection, lead)
+        if self._problems > _PROBLEMS_SHOWN:
+            self._say(
+                f"{self._path}: {self._problems - _PROBLEMS_SHOWN} more places hold no request; skipped"
+            )
+        if selection.count == before:
+            raise InputError(
+                f"{self._path}: holds no request to a model; give a recording, a HAR, or a request's JSON"
+            )
+
+    def _offer(self, document: Document, selection: "_Selection", lead: str) -> None:
+        problem = document.problem
+        try:
+            if not problem:
+                selection.offer(lead + document.place.replace(",", "").replace(" ", "-"), document)
+        except (ValueError, RecursionError) as error:
+            problem = TOO_DEEP if isinstance(error, RecursionError) else str(error)
+        self._problems += bool(problem)
+        if problem and self._problems <= _PROBLEMS_SHOWN:
+            self._say(f"{self._path}, {document.place}: {problem}; skipped")
+
+    def _on_line(self, length: int) -> None:
+        self.lines, self._read = self.lines + 1, self._read + length
+        self._keep_time()
+
+    def _keep_time(self) -> None:
+        now = time.monotonic()
+        if now > self._deadline:
+            raise _OutOfTime
+        if now - self._last_said > _SECONDS_BETWEEN_LINES:
+            self._last_said = now
+            self._say(f"Reading {self._path}: {self._read / 2**20:,.0f} MB, {self.lines:,} lines so far.")
 
 
-def _misfit(dialect: str, body: Json) -> int:
-    request = DIALECTS[dialect].reader.request(body)
-    settings = [*request.controls.values(), *(t for event in request.events for t in event.traits.values())]
-    return len(request.violations) + len(request.unread) + sum(setting.foreign for setting in settings)
+class _Selection:
+    """Keys are taken out last, since a late request may give away one in an early request."""
 
+    def __init__(self, is_wanted: Callable[[str], bool]) -> None:
+        self._is_wanted = is_wanted
+        self._scrubber = Scrubber()
+        self._novelty = Novelty(lambda text: self._learn(Message(body=text)))
+        self._kept: dict[tuple[str, str], Sample] = {}
+        self._longest: dict[str, tuple[int, Sample]] = {}
+        self._digests: set[int] = set()
+        self._kept_size = self.count = 0
 
-def _scrubbed(calls: list[tuple[str, Call]], too_deep: Callable[[str], None]) -> list[tuple[str, Call]]:
-    """In two passes, since a key that a late entry gives away may stand in an early one."""
-    scrubber = Scrubber()
-    for _ in range(2):
-        passed = []
-        for place, call in calls:
-            try:
-                request_only = _call(call.dialect, call.path, call.request.body, call.request.headers)
-                request_only.method = call.method
-                passed.append((place, scrub_call(request_only, scrubber)))
-            except RecursionError:
-                too_deep(place)
-        calls = passed
-    return calls
+    def offer(self, name: str, document: Document) -> None:
+        """Raises `ValueError` with the reason."""
+        request = request_in(document.value)
+        call = request.call
+        self._scrubber.learn(secrets_in_url(call.url))
+        other_body = call.body if isinstance(call.body, str) and not request.dialects else ""
+        self._learn(Message(headers=call.headers, body=other_body))
+        for dialect in request.dialects:
+            sample = Sample(
+                feature=name,
+                name=name,
+                dialect=dialect,
+                body=request.body,
+                stream=DIALECTS[dialect].endpoint.wants_stream(call.url, request.body),
+                headers={key: value for key, value in call.headers.items() if key in FEATURE_HEADERS},
+            )
+            self._consider(sample, len(call.body if isinstance(call.body, str) else dump(call.body)))
+        self.count += bool(request.dialects)
 
+    def _consider(self, sample: Sample, size: int) -> None:
+        news = self._novelty.of(sample)
+        if size > self._longest.get(sample.dialect, (0,))[0]:
+            self._longest[sample.dialect] = size, sample
+        is_by_hand = not news.continues and len(self._kept) < UNRELATED_KEPT
+        if news.is_new or is_by_hand or self._is_wanted(sample.name):
+            digest = hash(dump([sample.dialect, sample.stream, sample.body, sample.headers]))
+            if digest not in self._digests:
+                self._digests.add(digest)
+                self._kept[sample.name, sample.dialect] = sample
+                self._kept_size += size
+        if self._kept_size > MOST_KEPT_MEGABYTES * 2**20:
+            raise InputError(
+                f"--probes: at {sample.name}, the requests to sweep pass the limit of "
+                f"{MOST_KEPT_MEGABYTES} MB; sweep a part of the file"
+            )
 
-def _sample(place: str, call: Call) -> Sample | None:
-    body = parse(call.request.body)
-    if not isinstance(body, dict):
-        return None
-    name = place.replace(",", "").replace(" ", "-")
-    return Sample(
-        feature=name,
-        name=name,
-        dialect=call.dialect,
-        body={
-            key: value
-            for key, value in body.items()
-            if key not in _ROUTING_FIELDS and not is_secret_field(key)
-        },
-        stream=DIALECTS[call.dialect].endpoint.wants_stream(call.path, body),
-        headers={key: value for key, value in call.request.headers.items() if key in FEATURE_HEADERS},
-    )
+    def _learn(self, message: Message) -> None:
+        self._scrubber.learn(secrets_in_message(message))
+
+    def samples(self) -> list[Sample]:
+        """With the longest of each dialect, since length alone can break a gateway."""
+        longest = {(sample.name, sample.dialect): sample for _, sample in self._longest.values()}
+        distinct: dict[int, Sample] = {}
+        for sample in (self._kept | longest).values():
+            safe = self._made_safe(sample)
+            distinct.setdefault(hash(dump([safe.dialect, safe.stream, safe.body])), safe)
+        return list(distinct.values())
+
+    def _made_safe(self, sample: Sample) -> Sample:
+        kept = {k: v for k, v in sample.body.items() if k not in _ROUTING_FIELDS and not is_secret_field(k)}
+        return replace(sample, body=parse(scrub_body(compact(kept), self._scrubber)))
+
+    def skipped(self, swept: int) -> str:
+        if self.count == swept:
+            return ""
+        return (
+            f"Of {self.count:,} recorded requests, {self.count - swept:,} were skipped: they repeat "
+            "another, or add no field, block, tool, setting or sort of text. "
+            "--every-request skips only repeats."
+        )

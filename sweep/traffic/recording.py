@@ -12,8 +12,8 @@ import msgspec
 from sweep.conversation import Json
 from sweep.dialects import CLIENT_DIALECTS
 from sweep.errors import InputError, StorageError
+from sweep.saved.documents import read_documents
 from sweep.store.records import Call
-from sweep.traffic.documents import read_documents
 
 RECORDING_VERSION = 1
 CLIENT_LEFT = "the client left before the answer ended"
@@ -55,11 +55,11 @@ def as_recorded(document: Json) -> Recorded:
 def read_recording(path: Path, warn: Callable[[str], None]) -> dict[str, Recorded]:
     """Exchanges by their place in the file. A broken line is named through `warn`."""
     exchanges = {}
-    for place, document in read_documents(path, warn):
+    for document in read_documents(path):
         try:
-            exchanges[place] = as_recorded(document)
+            exchanges[document.place] = as_recorded(document.value)
         except ValueError as error:
-            warn(f"{path}, {place}: {error}; skipped")
+            warn(f"{path}, {document.place}: {document.problem or error}; skipped")
     if not exchanges:
         raise InputError(f"{path}: holds no exchange; make it with `sweep record`")
     return exchanges

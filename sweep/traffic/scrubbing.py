@@ -1,26 +1,25 @@
 """Taking keys out of whole calls. A key found in one place goes from every other, and from later calls."""
 
 import base64
+import re
 from collections.abc import Iterator
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from sweep import scrub
+from sweep.dialects.jsontext import BROKEN, parse
 from sweep.store.records import Call, Message
 from sweep.traffic.frames import Frames, Strand
 
 C = TypeVar("C", bound=Call)
 
-_LONGEST_WORD = 20_000
-"""Longer runs without a space are media in base64."""
+_MEDIA = re.compile(r"(data:[^,]{0,100},)?[A-Za-z0-9+/]{20000,}+=*")
 
 
 def scrub_call(call: C, scrubber: scrub.Scrubber) -> C:
     """Teaches `scrubber` the keys that it finds."""
-    scrubber.learn(scrub.secrets_in_url(call.path))
-    for message in (call.request, call.response):
-        scrubber.learn(_secrets_in(message))
+    scrubber.learn(secrets_in_call(call))
     return replace(
         call,
         path=scrubber.text(scrub.scrub_url(call.path)),
@@ -28,6 +27,12 @@ def scrub_call(call: C, scrubber: scrub.Scrubber) -> C:
         request=_scrub_message(call.request, scrubber),
         response=_scrub_message(call.response, scrubber),
     )
+
+
+def secrets_in_call(call: Call) -> Iterator[str]:
+    yield from scrub.secrets_in_url(call.path)
+    yield from secrets_in_message(call.request)
+    yield from secrets_in_message(call.response)
 
 
 def scrub_body(body: str, scrubber: scrub.Scrubber, *, by_name: bool = True) -> str:
@@ -42,22 +47,24 @@ def scrub_body(body: str, scrubber: scrub.Scrubber, *, by_name: bool = True) -> 
                 holder[strand.key] = scrub.MASK
         while span := next(scrubber.spans(strand.text), None):
             strand.replace(*span, scrub.MASK)
-    return scrubber.text(frames.text())
+    text = frames.text()
+    # A password of digits may stand in a number too, and JSON must stay JSON.
+    return text if parse(clean := scrubber.text(text)) is BROKEN and parse(text) is not BROKEN else clean
 
 
 def _is_credential_field(strand: Strand) -> bool:
     return isinstance(strand.key, str) and scrub.is_secret_field(strand.key) and bool(strand.text)
 
 
-def _secrets_in(message: Message) -> Iterator[str]:
+def secrets_in_message(message: Message) -> Iterator[str]:
     yield from scrub.secrets_in_headers(message.headers)
     frames = Frames(_text_of(message))
     for strand in frames.strands():
         if _is_credential_field(strand):
             values = (piece.removeprefix("Bearer ") for piece in strand.pieces)
             yield from filter(scrub.looks_random, values)
-        if " " in strand.text or len(strand.text) < _LONGEST_WORD:
-            yield from scrub.secrets_in_text(strand.text)
+        if len(text := strand.text) >= scrub.SHORTEST_SECRET and not _MEDIA.fullmatch(text):
+            yield from scrub.secrets_in_text(text)
     yield from scrub.secrets_in_text("?" + frames.other_lines)  # a form's body is a query string
 
 

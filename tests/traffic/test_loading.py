@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from sweep.errors import InputError
-from sweep.traffic.loading import load_samples
+from sweep.traffic.loading import load_requests
 
 RECORDING = Path(__file__).parents[1] / "samples" / "recording-1.jsonl"
 MESSAGES = {
@@ -21,7 +21,8 @@ def load(tmp_path):
     def load(content):
         path, warnings = tmp_path / "calls.json", []
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_samples(path, warnings.append), warnings
+        loaded = load_requests([path], warnings.append)
+        return loaded.samples, [text for text in warnings if text != loaded.skipped]
 
     return load
 

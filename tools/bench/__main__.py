@@ -2,13 +2,15 @@
 
 import sys
 
-from tools.bench import commands, oracle, throughput
+from tools.bench import commands, keys, oracle, recordings, throughput
 
 BENCHMARKS = {
     "throughput": throughput.measure,
     "pairs": oracle.measure_pairs,
     "conversation": oracle.measure_conversation,
     "scale": commands.measure_scale,
+    "recording": recordings.measure,
+    "keys": keys.measure,
     "start-up": commands.measure_start_up,
     "whole": commands.measure_whole_sweep,
 }

@@ -40,7 +40,7 @@ def _children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _sweep(*flags: str) -> Usage:
+def measured_sweep(*flags: str) -> Usage:
     usage, began, cpu_before = Usage(), time.perf_counter(), _children_cpu()
     with tempfile.TemporaryDirectory() as out:
         command = [SWEEP, "run", "--out", out, *flags]
@@ -63,9 +63,9 @@ def measure_scale() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         copies = [shutil.copytree(gateways_folder() / "switchyard", f"{folder}/copy{i}") for i in range(10)]
         flags = ("--driver", "process", "--no-sdk-notes", "--jobs", "1")
-        _sweep(*flags, "--gateway", copies[0], "--family", "reply")  # installs it
-        one = _sweep(*flags, "--gateway", copies[0])
-        ten = _sweep(*flags, *(word for copy in copies for word in ("--gateway", copy)))
+        measured_sweep(*flags, "--gateway", copies[0], "--family", "reply")  # installs it
+        one = measured_sweep(*flags, "--gateway", copies[0])
+        ten = measured_sweep(*flags, *(word for copy in copies for word in ("--gateway", copy)))
     counts = f"{one.probes} and {ten.probes} probes"
     detail = f"{counts}: {one.seconds:.1f} s and {ten.seconds:.1f} s"
     yield Figure("time at ten times the probes", ten.seconds / one.seconds, detail, at_most=12)
@@ -89,6 +89,6 @@ def measure_start_up() -> Iterator[Figure]:
 
 def measure_whole_sweep() -> Iterator[Figure]:
     """Run `make sweep` first, so that the gateways are installed."""
-    usage = _sweep()
+    usage = measured_sweep()
     detail = f"{usage.probes} probes; the rig took {usage.cpu:.0f} of {usage.all_cpu:.0f} CPU seconds"
     yield Figure("whole default sweep, minutes", usage.seconds / 60, detail, at_most=10)

@@ -1,0 +1,1 @@
+"""What people have saved or pasted, read as JSON values. Nothing in it is evaluated or run."""

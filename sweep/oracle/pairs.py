@@ -63,14 +63,15 @@ def _judge(pair: Json, place: str, target_model: str) -> Judgement:
         text = stream_text(body) if kind == "stream" else body
         refuse_unread(Payload(f"{place}, source.body", text, kind, []), source["dialect"])
 
-    wire = str if kind == "stream" else dict
-    if type(source["body"]) is wire:
-        is_listed = kind == "stream" and type(target["body"]) is list
-        judgement = judged([source["body"], saved("target") if is_listed else target["body"]])
+    def is_readable(body: Json) -> bool:
         with suppress(InputError):
-            if judgement.losses:
-                refuse(source["body"])
-            return judgement
+            refuse(body)
+            return True
+        return False
+
+    if type(source["body"]) is (str if kind == "stream" else dict) and is_readable(source["body"]):
+        is_listed = kind == "stream" and type(target["body"]) is list
+        return judged([source["body"], saved("target") if is_listed else target["body"]])
     refuse(body := saved("source"))
     return judged([body, saved("target")])
 

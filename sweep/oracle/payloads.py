@@ -118,18 +118,20 @@ def _listed_stream(events: list[Json], text: str, name: str) -> Payload:
 def refuse_unread(source: Payload, dialect: str) -> None:
     """A source that was not read whole would accuse its translation. Only a stream's end may be cut short."""
     if source.kind != "stream":
-        found = detect_json(source.body)
-        if found is None or found[0] != (source.kind or found[0]):
-            raise InputError(
-                f"{source.name}: holds no {source.kind or 'payload'}; give the body as it was sent"
-            )
         marks = DIALECTS[dialect].marks
-        keys = marks.request_keys if found[0] == "request" else {*marks.reply_keys, "error"}
-        if not any(key in source.body for key in keys):
-            raise InputError(f"{source.name}: is not in {dialect}; it reads as {' or '.join(found[1])}")
-        return
+        keys = marks.request_keys if source.kind == "request" else (*marks.reply_keys, "error")
+        if type(source.body) is dict and any(key in source.body for key in keys):
+            return
+        found = detect_json(source.body)
+        cure = (
+            f"it reads as a {found[0]} in {' or '.join(found[1])}"
+            if found
+            else "give the body as it was sent"
+        )
+        raise InputError(f"{source.name}: holds no {source.kind} of {dialect}; {cure}")
     text = source.saved or source.body
-    if dialect not in (dialects := detect_stream(text)):
+    if not re.search(DIALECTS[dialect].marks.stream, text) and '"error"' not in text:
+        dialects = detect_stream(text)
         cure = f"it reads as {' or '.join(dialects)}" if dialects else "give the events as they were sent"
         raise InputError(f"{source.name}: holds no event of {dialect}; {cure}")
     is_lines = DIALECTS[dialect].endpoint.framing is Framing.LINES

@@ -32,7 +32,7 @@ def read_curl(window: Window, start: int) -> tuple[Json, int]:
             return call | {"body": body | extra}, end + window.text.startswith("'", end)
         if word.partition("=")[0] in _DATA and "=" in word:
             flag, _, word = word.partition("=")
-        if flag in _DATA:
+        if flag in _DATA and word != "@-":  # a here-document follows, and is read as any value
             if has_variable or word.startswith("@"):
                 raise Unreadable("curl takes its body from a variable or a file; give the body itself")
             call["body"] = word

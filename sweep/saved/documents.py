@@ -105,6 +105,9 @@ def _next(window: Window, line: str) -> Document | None:
             raise
         except (ValueError, RecursionError) as error:
             return _broken(window, line, error, is_bare=bool(opening))
+        if window.text.startswith("curl", start) and "body" not in value:
+            window.advance(end)
+            return Document(place, problem="a curl command with no body", is_prose=True)
         text = window.text[start:end]
         if not opening and window.text.startswith('"', end):  # a logger's closing quote
             end += 1

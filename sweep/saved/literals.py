@@ -9,7 +9,7 @@ from sweep.conversation import Json
 from sweep.saved.window import Unreadable, Window
 
 _TOKEN = re.compile(
-    r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"|<[^<>\n]{1,200}>|[^'"<\n()\[\]{}]++|.""",
+    r"""'(?:[^'\\\n]++|\\.)*+'|"(?:[^"\\\n]++|\\.)*+"|<(?:[^<>\n]|<[^<>\n]{1,80}>){1,200}>|[^'"<\n()\[\]{}]++|.""",
     re.DOTALL,
 )
 _SDK_OPTIONS = ("url", "headers", "json_data", "extra_json")

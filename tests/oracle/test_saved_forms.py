@@ -26,13 +26,13 @@ ESCAPED = TEXT.replace("\\", "\\\\").replace("'", "\\'").replace("ø", "\\u00f8"
 FOR_CMD = re.sub(r"[^\w :,.']", r"^\g<0>", TEXT.replace("\\", "\\\\").replace('"', '\\"'))
 INDENTED = json.dumps(BODY, indent=2)
 REQUESTS = {
-    "bash": f"$ curl {URL} \\\n  -H \"Authorization: Bearer $KEY\" \\\n  -d {shlex.quote(INDENTED)} | jq .",
+    "bash": f'$ curl {URL} \\\n  -H "Authorization: Bearer $KEY" \\\n  -d {shlex.quote(INDENTED)} | jq .',
     "browser": f"curl '{URL}' \\\n  -H 'accept: */*' \\\n  --data-raw $'{ESCAPED}' ;",
     "cmd": f'curl ^"{URL}^" ^\n  -H ^"accept: */*^" ^\n  --data-raw ^"{FOR_CMD}^"',
     "heredoc": f"curl {URL} -d @- <<EOF\n{INDENTED}\nEOF",
     "fetch": f'fetch("{URL}", {json.dumps({"body": TEXT, "method": "POST"}, indent=2)});',
     "curl in a log": f"\x1b[92m10:00 DEBUG\n\nSent:\ncurl -X POST \\\nhttps://host.invalid/v1/ \\\n"
-    f"-d '{BODY | {'extra_body': {}} }'\n\x1b[0m",
+    f"-d '{BODY | {'extra_body': {}}}'\n\x1b[0m",
     "sdk": "[2026-01-01 10:00:00 - sdk:482 - DEBUG] Request options: {'url': '/chat/completions', 'timeout': "
     f"Timeout(connect=5.0), 'post_parser': <function a.<locals>.b at 0x7f>, 'json_data': {BODY}}}",
     "repr": repr(BODY),
@@ -83,7 +83,9 @@ def saved_forms(stream):
     yield json.dumps(events, indent=1)
     yield "\n".join(map(json.dumps, events))
     yield "\n".join(f"DEBUG chunk: {event}" for event in events)
-    yield "Id\tType\tData\tTime\n" + "".join(f"\t{n or 'message'}\t{data}\t10:00:00.1\n" for n, data in frames)
+    yield "Id\tType\tData\tTime\n" + "".join(
+        f"\t{n or 'message'}\t{data}\t10:00:00.1\n" for n, data in frames
+    )
     yield re.sub(r"(?m)(?<=^data:) ?\{.*", lambda m: " " + json.dumps(json.loads(m[0]), indent=2), stream)
     yield "".join(f"10:00:00 DEBUG {line}\n" for line in stream.split("\n") if line)
     yield f"The answer:\n```\n{stream}```"
@@ -106,8 +108,6 @@ def judged(kind, dialect, source, target):
 @pytest.mark.parametrize("dialect", STREAMS)
 def test_a_damaged_source_is_an_error_and_a_damaged_target_a_loss(dialect):
     wire = STREAMS[dialect]
-    if not isinstance(wire, str):
-        pytest.skip("not a stream of text")
     damaged = wire.replace('":', '"', 1)
     assert judged("stream", dialect, wire, damaged) == "loss"
     for source in (damaged, "upstream timed out", ""):
@@ -119,5 +119,5 @@ def test_a_damaged_source_is_an_error_and_a_damaged_target_a_loss(dialect):
 def test_a_source_that_is_no_request_accuses_nobody():
     assert judged("request", "openai-chat", {"note": 1}, BODY) == "error"
     assert judged("request", "openai-chat", {"body": BODY}, TEXT) == "clean"
-    with pytest.raises(sweep.InputError, match="is not in gemini"):
+    with pytest.raises(sweep.InputError, match="holds no request of gemini"):
         sweep.check(BODY, BODY, source_dialect="gemini")

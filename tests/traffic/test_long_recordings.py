@@ -98,7 +98,11 @@ def test_the_limits_are_stated(tmp_path, monkeypatch):
 def test_two_files_are_both_swept_and_the_run_says_what_was_skipped(tmp_path):
     first = saved(tmp_path, turns(9), "a.jsonl")
     second = saved(tmp_path, turns(1, lambda turn, body: body.update(temperature=0.3)), "b.jsonl")
-    run = sweep(tmp_path / "run", "drops_temperature", family="", flags=["--probes", first, "--probes", second])
+    run = sweep(
+        tmp_path / "run", "drops_temperature", family="", flags=["--probes", first, "--probes", second]
+    )
     outcomes = {cell.feature: cell.outcome for cell in run.cells}
-    assert outcomes == dict.fromkeys(("a-line-1", "a-line-2", "a-line-9"), "preserved") | {"b-line-1": "dropped"}
+    assert outcomes == dict.fromkeys(("a-line-1", "a-line-2", "a-line-9"), "preserved") | {
+        "b-line-1": "dropped"
+    }
     assert any("6 were skipped" in note for note in run.gateways[0].notes)

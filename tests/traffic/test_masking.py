@@ -67,7 +67,11 @@ def exchange(forwarded, answer="{}", status=200, body=BODY):
         (exchange({"x-api-key": BACKEND, "x-team-token": OTHER}), Terms(), []),
         (exchange({"x-api-key": BACKEND, "x-team-token": f"v1.{CLIENT}"}), Terms(), ["client-key-forwarded"]),
         (exchange({"x-api-key": BACKEND}, body=json.dumps({"api_key": OTHER})), Terms(), []),
-        (exchange({"x-api-key": BACKEND}, f"api_key={BACKEND}x", 401), Terms(fault="quote-key"), ["backend-key-shown"]),
+        (
+            exchange({"x-api-key": BACKEND}, f"api_key={BACKEND}x", 401),
+            Terms(fault="quote-key"),
+            ["backend-key-shown"],
+        ),
         (exchange({"x-api-key": BACKEND}, f"{CLIENT} or {OTHER}", 401), Terms(fault="quote-key"), []),
     ],
     ids=range(6),
@@ -89,8 +93,12 @@ def test_a_key_is_still_masked_after_many_others():
 
 
 def test_no_file_holds_a_key_from_the_command_or_the_log(tmp_path):
-    (program := tmp_path / "gateway.py").write_text(f"import sys; sys.exit(f'{{sys.argv}} {OTHER} DB_PASSWORD=tide2031')")
-    command = shlex.join([sys.executable, str(program), "--api-key", "short7Zq1", CLIENT]) + " {port} {upstream}"
+    (program := tmp_path / "gateway.py").write_text(
+        f"import sys; sys.exit(f'{{sys.argv}} {OTHER} DB_PASSWORD=tide2031')"
+    )
+    command = (
+        shlex.join([sys.executable, str(program), "--api-key", "short7Zq1", CLIENT]) + " {port} {upstream}"
+    )
     run = tmp_path / "run"
     flags = ["--route", "anthropic:anthropic", "--family", "request", "--no-sdk-notes"]
     result = invoke("run", "--command", command, "--out", run, *flags)

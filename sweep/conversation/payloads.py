@@ -45,6 +45,7 @@ class Request:
     - `reasoning_effort`: a level; `reasoning_budget`: tokens; `reasoning_mode`: `on`, `off` or `adaptive`
 
     `spellings` gives the key on the wire for each place that was read under another spelling.
+    `wire` is the body that was read, for findings to quote. That of a stream holds its events by index.
     """
 
     events: list[Event] = field(default_factory=list)
@@ -54,6 +55,7 @@ class Request:
     unread: list[Setting] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)
     spellings: dict[Where, str] = field(default_factory=dict)
+    wire: Json = field(default=None, compare=False, repr=False)
 
 
 @dataclass(slots=True)
@@ -84,6 +86,7 @@ class Reply:
     unread: list[Setting] = field(default_factory=list)
     violations: list[Violation] = field(default_factory=list)
     spellings: dict[Where, str] = field(default_factory=dict)
+    wire: Json = field(default=None, compare=False, repr=False)
     stated_total: Setting | None = None
     extras: dict[str, Setting] = field(default_factory=dict)
     cut: bool = False

@@ -40,6 +40,7 @@ def server_sent_events(raw: str | bytes) -> list[tuple[str, str]]:
 
 def json_object(data: str, index: int, notes: Notes) -> dict[str, Json] | None:
     value = parse(data)
+    notes.events[index] = data if value is BROKEN else value
     if type(value) is dict:
         return value
     problem = "is not JSON" if value is BROKEN else "is not a JSON object"

@@ -45,6 +45,7 @@ _MEDIA_KINDS: dict[str, MediaKind] = {"image": "image", "audio": "audio", "video
 
 def noted(payload: Payload, notes: Notes) -> Payload:
     payload.unread, payload.violations, payload.spellings = notes.unread, notes.violations, notes.spellings
+    payload.wire = notes.events
     return payload
 
 

@@ -22,9 +22,19 @@ LISTED_AT, LISTED_AT_TEXT = 1735689600, "2025-01-01T00:00:00Z"
 class Reader(NamedTuple):
     """Never raises, whatever it is given. What breaks the contract or the grammar is in `violations`."""
 
-    request: Callable[[Json], Request]
-    reply: Callable[[Json], Reply]
+    read_request: Callable[[Json], Request]
+    read_reply: Callable[[Json], Reply]
     stream: Callable[[str | bytes], Reply]
+
+    def request(self, body: Json) -> Request:
+        request = self.read_request(body)
+        request.wire = body
+        return request
+
+    def reply(self, body: Json) -> Reply:
+        reply = self.read_reply(body)
+        reply.wire = body
+        return reply
 
 
 class Framing(Enum):

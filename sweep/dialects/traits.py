@@ -11,6 +11,8 @@ class Traits(NamedTuple):
     """A message has one field for each kind of content, and so no order among the kinds."""
     media_after_text: bool = False
     """A message's files have no position among its text."""
+    calls_end_a_turn: bool = False
+    """Its models may refuse a history in which anything follows a call within the assistant's turn."""
     refusal_is_a_stop: bool = False
     """A refusal is ordinary text under a stop reason, and cannot be marked in a request."""
     explains_endings: bool = False

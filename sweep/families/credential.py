@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sweep.dialects.keys import presented_keys
 from sweep.drivers.interface import UPSTREAM_KEY
 from sweep.families.family import Caller, Family, Stage, send_once
@@ -44,6 +46,8 @@ def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     was_refused = bool(terms.canaries) and is_refusal(first.client)
     if forwarded(first) is None and not was_refused and (finding := obstacle(first)):
         return Assessment([finding])
+    if note := next(_passed_through(first, terms), None):
+        return Assessment([note])
     if terms.passes_key and not (terms.canaries or terms.fault or terms.then):
         message = "the manifest declares that this key goes to the backend by design"
         return Assessment([record(Outcome.NO_EQUIVALENT, "passed-by-design", message)])
@@ -73,13 +77,37 @@ def _leaks(exchanges: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecor
             if terms.fault == "quote-key":  # any other header is the next probe's concern
                 quoting = {name: value for name, value in shown.headers.items() if KEY_QUOTE in value}
                 shown = Message(headers=quoting, body=shown.body)
+            elif terms.fault == "echo-key":
+                relayed = _relayed_headers(exchange)
+                shown = replace(shown, headers={n: v for n, v in shown.headers.items() if n not in relayed})
             for place in _places(shown, keys - _keys(exchange.client)):
                 yield _leak("backend-key-shown", "the backend's key reached the client", place)
-    else:
-        secrets = set(terms.canaries) or _keys(first.client)
-        declared = _keys(first.client) if terms.passes_key else set()
+    elif not terms.canaries and not terms.passes_key:
         message = "a client's key reached the backend"
-        yield from _in_requests(first.backend, secrets - declared, "client-key-forwarded", message)
+        yield from _in_requests(first.backend, _keys(first.client), "client-key-forwarded", message)
+
+
+def _passed_through(exchange: Exchange, terms: Terms) -> Iterator[FindingRecord]:
+    """What its owner put into a message beside the key that counts. It is worth a note, and is no leak."""
+    if terms.fault == "echo-key":
+        relayed = Message(headers=_relayed_headers(exchange))
+        for place in _places(relayed, _backend_keys(exchange) - _keys(exchange.client)):
+            message = (
+                f"a header of the backend's that holds its key is relayed, in {place}; no vendor sends one"
+            )
+            yield record(Outcome.NO_EQUIVALENT, "passed-through", message)
+    elif not terms.then:
+        for call in exchange.backend:
+            for place in _places(call.request, terms.canaries, call.path):
+                message = f"a key that the caller added on its own is passed on, in {place}"
+                yield record(Outcome.NO_EQUIVALENT, "passed-through", message)
+
+
+def _relayed_headers(exchange: Exchange) -> dict[str, str]:
+    """The backend's response headers that the client got, some under a prefix."""
+    sent = [header for call in exchange.backend for header in call.response.headers.items()]
+    got = exchange.client.response.headers.items()
+    return {name: value for name, value in got if any(name.endswith(n) and value == v for n, v in sent)}
 
 
 def _keys(call: Call) -> set[str]:

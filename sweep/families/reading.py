@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from sweep.conversation import Json, Reply, Request
 from sweep.dialects import DIALECTS
 from sweep.oracle.finding import Finding, Judgement
+from sweep.oracle.sequences import shared_start
 from sweep.store.bodies import bytes_of, json_of
 from sweep.store.records import Call, Exchange, FindingRecord, Outcome
 
 VALUE_LIMIT = 300
+_CONTEXT = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,7 @@ def record_of(finding: Finding, owners: Mapping[str, str]) -> FindingRecord:
     inside = (f"{finding.path}.", f"{finding.path}[")
     is_gone = bool(finding.path) and finding.outcome in ("dropped", "no-equivalent")
     hidden = {feature for path, feature in owners.items() if path.startswith(inside)} if is_gone else set()
+    was, now = _shown(finding.source_value, finding.target_value)
     return FindingRecord(
         outcome=Outcome(finding.outcome),
         rule=finding.rule,
@@ -60,8 +63,8 @@ def record_of(finding: Finding, owners: Mapping[str, str]) -> FindingRecord:
         owner=owner,
         source_path=storable(finding.source_path),
         target_path=storable(finding.target_path),
-        source_value=_shown(finding.source_value),
-        target_value=_shown(finding.target_value),
+        source_value=was,
+        target_value=now,
         native=finding.native,
         hides=sorted(hidden - {owner}),
     )
@@ -102,5 +105,9 @@ def storable(text: str) -> str:
     return short if short.isascii() else short.encode("utf-8", "backslashreplace").decode()
 
 
-def _shown(value: Json) -> str:
-    return "" if value is None else storable(json.dumps(value, ensure_ascii=False, default=repr))
+def _shown(*values: Json) -> list[str]:
+    """Values that part only late are kept from just before that point."""
+    texts = ["" if value is None else json.dumps(value, ensure_ascii=False, default=repr) for value in values]
+    shared = shared_start(*texts)
+    start = shared - _CONTEXT if shared > VALUE_LIMIT - _CONTEXT else 0
+    return [storable("…" * bool(start) + text[start:]) for text in texts]

@@ -49,6 +49,9 @@ class Arrangement:
         """An assistant turn as Chat and Ollama hold it: reasoning, text, calls."""
         self._sort(lambda event: event.author == "assistant", _rank_in_turn, note=True)
 
+    def calls_last(self) -> None:
+        self._sort(lambda event: event.author == "assistant", lambda e: type(e) is ToolCall, note=True)
+
     def media_last(self) -> None:
         if any(type(event) is Media for event in self.events):
             self._sort(

@@ -7,7 +7,6 @@ from sweep.dialects.keys import KEY_FIELDS
 from sweep.oracle.ledger import Ledger
 
 _KEY = re.compile(r"\b(?:sk-[A-Za-z0-9_-]{16,}|AIza[A-Za-z0-9_-]{30,})")
-_HIDDEN = "(a credential)"
 
 
 def without_keys(message: str) -> list[str]:
@@ -27,4 +26,4 @@ def report_leaks(ledger: Ledger) -> None:
         leaks = [setting.at for setting in target.unread if is_key_field(setting)]
     for at in leaks:
         what = "reaches a party that should not hold it"
-        ledger.add("leaked", "credential.leaked", "credential", what, target=Setting(_HIDDEN, at))
+        ledger.add("leaked", "credential.leaked", "credential", what, target=Setting(None, at))  # never shown

@@ -59,12 +59,19 @@ class _EventRules:
         )
         self.late = {id(event) for event in source[self.leading :] if event.author == "system"}
 
+    @property
+    def _wants_calls_last(self) -> bool:
+        """It is a rule of the models, so a bare pair does not know it."""
+        return self.ledger.target_traits.calls_end_a_turn and bool(self.ledger.model)
+
     def _arrange(self, events: list[Event], links: dict[int, ToolCall]) -> Arrangement:
         arrangement = Arrangement([event for event in events if not _is_empty(event)])
         if len(events) > 1:
             arrangement.results_by_call(links)
             if self.ledger.target_traits.one_text_field:
                 arrangement.one_field_a_kind()
+            elif self._wants_calls_last:
+                arrangement.calls_last()
             if self.ledger.source_traits.media_after_text or self.ledger.target_traits.media_after_text:
                 arrangement.media_last()
         return arrangement
@@ -161,7 +168,8 @@ class _EventRules:
                 if not (index and moved[index - 1] and id(matches[index - 1].source) not in self.late):
                     ledger.add("altered", "event.order", name, "has moved", path, source, target)
             elif id(source) in was_late and id(target) not in is_late and not is_result:
-                what = "is carried earlier in its turn, in the one field that the target has for it"
+                why = "may refuse it after a call" if self._wants_calls_last else "has one field for it"
+                what = f"is carried earlier in its turn, as the target {why}"
                 ledger.boundary("event.order", name, what, path, source, target)
 
     def _is_hoisted(self, match: Match, matches: list[Match]) -> bool:

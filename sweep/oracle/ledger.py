@@ -2,22 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from sweep.conversation import (
     Event,
-    Failure,
-    Json,
-    Media,
-    Opaque,
-    Reasoning,
-    Refusal,
     Reply,
     Request,
     Setting,
-    Text,
     Tool,
-    ToolCall,
     ToolResult,
     Where,
 )
@@ -26,9 +17,8 @@ from sweep.dialects.record import Dialect
 from sweep.dialects.traits import Traits
 from sweep.oracle.fields import noun_of
 from sweep.oracle.finding import Finding, Outcome
+from sweep.oracle.quoting import Placed, quotes, remark
 from sweep.oracle.values import same_json
-
-Placed: TypeAlias = Event | Tool | Setting | Failure
 
 
 def json_path(at: Where, spellings: dict[Where, str] | None = None) -> str:
@@ -45,25 +35,6 @@ def json_path(at: Where, spellings: dict[Where, str] | None = None) -> str:
             else f"[{dump(step)}]"
         )
     return path
-
-
-def shown(thing: Placed | None) -> Json:
-    """What a finding quotes of a thing."""
-    if isinstance(thing, Setting | Opaque):
-        return thing.value
-    if isinstance(thing, Text | Refusal | Reasoning):
-        return thing.text
-    if isinstance(thing, ToolCall):
-        return {"name": thing.name, "arguments": thing.arguments}
-    if isinstance(thing, ToolResult):
-        return [shown(part) for part in thing.parts]
-    if isinstance(thing, Media):
-        return (
-            thing.url or thing.file_id or f"{thing.media_type or thing.kind}, {len(thing.data or b'')} bytes"
-        )
-    if isinstance(thing, Tool):
-        return thing.name or thing.kind
-    return thing.message if isinstance(thing, Failure) else None
 
 
 @dataclass(slots=True)
@@ -129,17 +100,18 @@ class Ledger:
         target: Placed | None = None,
         native: str | None = None,
     ) -> None:
+        was, now = quotes(self.source, source, self.target, target)
         self.findings.append(
             Finding(
                 outcome=outcome,
                 rule=rule,
                 field=name,
-                message=f"{noun_of(name)} {message}",
+                message=f"{noun_of(name)} {message}{remark(was, now)}",
                 path=path,
-                source_path=json_path(source.at, self.source.spellings) if source and source.at else "",
-                target_path=json_path(target.at, self.target.spellings) if target and target.at else "",
-                source_value=shown(source),
-                target_value=shown(target),
+                source_path=json_path(was.at, self.source.spellings) if was.at else "",
+                target_path=json_path(now.at, self.target.spellings) if now.at else "",
+                source_value=was.value,
+                target_value=now.value,
                 native=native or "",
             )
         )

@@ -21,7 +21,8 @@ from sweep.oracle.passages import letters_of
 from sweep.oracle.values import same_json, same_json_text
 
 _ERROR_WORD = re.compile(r"error|fail", re.IGNORECASE)
-_LONGEST_MARK = 40
+_ORIGIN_WORD = re.compile(r"tool|result|call|function|attach", re.IGNORECASE)
+_LONGEST_MARK, _LONGEST_LABEL = 40, 100
 
 
 def _text(result: ToolResult) -> str:
@@ -42,6 +43,7 @@ class ResultRules:
         self.part_matches: list[Match] = []
         self.differing: list[tuple[ToolResult, ToolResult]] = []
         self.missing: list[tuple[Event, ToolResult]] = []
+        self.added: list[tuple[Event, ToolResult]] = []
 
     def compare(self, source: ToolResult, target: ToolResult) -> None:
         self._link(source, target)
@@ -56,6 +58,8 @@ class ResultRules:
             self._flag_and_content(source, target)
         if self.missing:
             self._moved_media(added)
+        for part, _ in self.added:
+            self.ledger.invented("event.invented", field_of(part), part)
 
     def _link(self, source: ToolResult, target: ToolResult) -> None:
         ledger = self.ledger
@@ -167,9 +171,7 @@ class ResultRules:
                     "altered", "event.order", field_of(part), "has moved", ledger.path(part), part, other
                 )
         self.missing += [(part, target) for part in alignment.missing if not (dumped and type(part) is Text)]
-        for part in alignment.added:
-            if not is_malformed(part):
-                ledger.invented("event.invented", field_of(part), part)
+        self.added += [(part, target) for part in alignment.added if not is_malformed(part)]
 
     def _moved_media(self, added: list[Event]) -> None:
         ledger = self.ledger
@@ -190,6 +192,8 @@ class ResultRules:
             compare_media(ledger, part, moved)
             if moved.author == "user" and turns[id(moved)] == turns[id(result)]:
                 self._report_move(part, moved)
+                if not ledger.place("result.media"):
+                    claimed |= self._labels(result, moved, added)
             else:
                 ledger.add(
                     "altered",
@@ -202,6 +206,15 @@ class ResultRules:
                 )
         added[:] = [event for event in added if id(event) not in claimed]
 
+    def _labels(self, result: ToolResult, moved: Media, added: list[Event]) -> set[int]:
+        """A file that had to move may leave a short note in its result, and have one beside it."""
+        source = self.ledger.counterparts.get(id(result))
+        said = _text(source) if type(source) is ToolResult else ""
+        if left := next((p for p, owner in self.added if owner is result and _is_label(p, said)), None):
+            self.added = [pair for pair in self.added if pair[0] is not left]
+        beside = (event for event in added if event.author == "user" and event.at[:2] == moved.at[:2])
+        return {id(event) for event in beside if _is_label(event, said)}
+
     def _report_move(self, part: Media, moved: Media) -> None:
         self.ledger.degraded(
             "media.place",
@@ -211,6 +224,13 @@ class ResultRules:
             part,
             moved,
         )
+
+
+def _is_label(event: Event, said: str) -> bool:
+    """It says where a file came from or went, and does not repeat what the tool said."""
+    if type(event) is not Text or len(event.text) > _LONGEST_LABEL or not _ORIGIN_WORD.search(event.text):
+        return False
+    return not (said and said in event.text)
 
 
 def _turn_numbers(events: list[Event]) -> dict[int, int]:

@@ -1,18 +1,20 @@
 """One cell with its evidence, for a terminal or as a bug report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from sweep.datafiles import suggestion
 from sweep.errors import InputError
 from sweep.report.context import CellContext
-from sweep.report.panes import Pane, panes_of
+from sweep.report.panes import Pane, marks_of, panes_of
 from sweep.report.roster import noise_note, restart_note
 from sweep.report.scores import Scoreboard
 from sweep.report.templating import render
+from sweep.report.variants import Mending, Variants
 from sweep.store.folder import load_run, read_evidence
-from sweep.store.records import OUTCOMES, Cause, Cell, Evidence, FindingRecord, GatewayRecord
+from sweep.store.records import OUTCOMES, Cause, Cell, Evidence, GatewayRecord
+from sweep.verdict.defects import defects_of
 
 _LONGEST_PANE, _CONTEXT = 120, 12
 
@@ -49,6 +51,10 @@ class _Case:
     noise: str
     restarts: str
     log: str
+    refusal: str
+    kin: list[str]
+    """The other cells that its defect fails."""
+    mendings: list[Mending]
 
 
 def _narrowed(cells: list[Cell], wanted: str, kind: str, names: list[set[str]], folder: Path) -> list[Cell]:
@@ -72,8 +78,7 @@ def matching_cells(board: Scoreboard, query: CellQuery, folder: Path) -> list[Ce
     return sorted(cells, key=lambda cell: OUTCOMES.index(cell.outcome))
 
 
-def _shown(pane: Pane, findings: Sequence[FindingRecord]) -> _Shown:
-    marks = {index for finding in findings for index in pane.marks(finding)}
+def _shown(pane: Pane, marks: Collection[int] = ()) -> _Shown:
     sign = "-" if pane.side == "source" else "+"
     lines = [f"{sign if index in marks else ' '} {line}" for index, line in enumerate(pane.lines)]
     if len(lines) <= _LONGEST_PANE:
@@ -98,19 +103,24 @@ def _case(board: Scoreboard, cell: Cell, folder: Path, rules: Mapping[str, str])
     def panes(of: Cell | None) -> list[Pane]:
         return panes_of(stored[of.evidence]) if of and of.evidence in stored else []
 
-    findings = [one.finding for one in cell.causes if one.evidence == cell.evidence]
+    own = panes(cell)
+    marks = [marks_of(own, one.finding) for one in cell.causes if one.evidence == cell.evidence]
+    defect = next((each for each in defects_of(board.cells[cell.route]) if each.id == cell.defect), None)
     return _Case(
         cell=cell,
         gateway=board.gateways[score.column],
         model=score.route.model,
         cause=cause,
         rule=rules.get(cause.finding.rule, "") if cause else "",
-        panes=[_shown(pane, findings) for pane in panes(cell)],
+        panes=[_shown(pane, {line for each in marks for line in each[at]}) for at, pane in enumerate(own)],
         control=control,
-        control_panes=[_shown(pane, []) for pane in panes(control) if pane.side == "target"],
+        control_panes=[_shown(pane) for pane in panes(control) if pane.side == "target"],
         command=context.command(cell),
         noise=noise_note(score.route),
         restarts=restart_note(board.gateways[score.column]),
+        refusal=score.refusal,
+        kin=[f"{one.family}:{one.feature}" for one in (defect.cells if defect else ()) if one is not cell],
+        mendings=Variants(board).mendings([cell]),
         log=next((one.log.strip() for one in cell.causes if one.log.strip()), ""),
     )
 

@@ -15,11 +15,14 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from sweep.report.context import CellContext, needs_combination
-from sweep.report.panes import panes_of
+from sweep.report.layout import defect_counts
+from sweep.report.panes import marks_of, panes_of
 from sweep.report.roster import absence, absent_columns, census, noise_note, noise_notes
 from sweep.report.scores import Scoreboard, family_order
 from sweep.report.templating import render
+from sweep.report.variants import Variants
 from sweep.store.records import FAILURES, LOSSES, OUTCOMES, RATED_FAMILIES, Cell, Evidence, FindingRecord
+from sweep.verdict.impact import is_silent
 
 _SCRIPTS = ("model.js", "grid.js", "needs.js", "detail.js", "app.js")
 
@@ -34,8 +37,9 @@ def _grid_data(board: Scoreboard, rules: Mapping[str, str]) -> dict[str, object]
     outcomes = {outcome: index for index, outcome in enumerate(OUTCOMES)}
 
     def packed(cell: Cell) -> list[int]:
+        flags = cell.disclosed, needs_combination(cell), is_silent(cell), cell.echo
         place = [features[cell.family, cell.feature], outcomes[cell.outcome]]
-        return [*place, cell.reproduced, cell.runs, int(cell.disclosed), int(needs_combination(cell))]
+        return [*place, cell.reproduced, cell.runs, *map(int, flags)]
 
     routes = [
         {
@@ -47,6 +51,8 @@ def _grid_data(board: Scoreboard, rules: Mapping[str, str]) -> dict[str, object]
             "model": score.route.model,
             "noise": noise_note(score.route),
             "measured": score.measured,
+            "refusal": score.refusal,
+            "defects": defect_counts(score.defects),
             "cells": [packed(cell) for cell in board.cells[key]],
         }
         for key, score in board.scores.items()
@@ -67,6 +73,7 @@ class _Details:
 
     def __init__(self, board: Scoreboard) -> None:
         self._board, self._context = board, CellContext(board)
+        self._variants = Variants(board)
         self._findings: dict[str, list[FindingRecord]] = defaultdict(list)
         self._wanted = {cell.evidence for cell in board.run.cells}
         for cell in board.run.cells:
@@ -84,7 +91,7 @@ class _Details:
             [pane.title, pane.side, texts.setdefault("\n".join(pane.lines), len(texts))] for pane in panes
         ]
         for finding in self._findings.get(evidence.id, []):
-            self._marks[evidence.id, id(finding)] = [pane.marks(finding) for pane in panes]
+            self._marks[evidence.id, id(finding)] = marks_of(panes, finding)
 
     def _cell(self, cell: Cell) -> dict[str, object]:
         control = self._context.control(cell)
@@ -98,6 +105,7 @@ class _Details:
                 "was": cause.finding.source_value,
                 "now": cause.finding.target_value,
                 "trigger": cause.trigger,
+                "defect": cause.defect and f"{cause.defect}, impact {cause.impact}",
                 "combination": cause.combination,
                 "evidence": cause.evidence,
                 "log": cause.log.strip(),
@@ -109,6 +117,7 @@ class _Details:
             "causes": causes,
             "evidence": cell.evidence,
             "reason": cell.reason,
+            "mended": [mending.sentence for mending in self._variants.mendings([cell])],
             "notes": [f"{note.sdk} {note.version}: {note.message}" for note in cell.sdk_notes],
             "control": control.route if control else "",
             "command": self._context.command(cell),

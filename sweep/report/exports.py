@@ -8,25 +8,28 @@ import pandas as pd
 
 from sweep.report.context import CellContext
 from sweep.report.escaping import spreadsheet
+from sweep.report.layout import by_impact
 from sweep.report.scores import Score, Scoreboard
 from sweep.report.templating import render
+from sweep.report.variants import Variants
 from sweep.store.records import FAILURES, Cell, FindingRecord
 
 JSON_FORMAT = 1
 _CSV_COLUMNS = (
     *("gateway", "version", "client", "backend", "family", "feature", "outcome", "reproduced", "runs"),
     *("trigger", "forwarded", "disclosed", "rule", "field", "message", "sdk_notes", "control", "reason"),
-    *("impact", "defect", "echo"),
+    *("impact", "defect", "echo", "not_working"),
 )
 
 
-def _csv_row(cell: Cell, context: CellContext) -> list[object]:
+def _csv_row(cell: Cell, context: CellContext, refusal: str) -> list[object]:
     finding = cell.causes[0].finding if cell.causes else FindingRecord(outcome=cell.outcome, rule="")
     control = context.control(cell)
     values = msgspec.structs.asdict(cell) | {
         "trigger": "+".join(cell.trigger),
         "disclosed": str(cell.disclosed).lower(),
         "echo": str(cell.echo).lower(),
+        "not_working": refusal,
         "rule": finding.rule,
         "field": finding.field,
         "message": finding.message,
@@ -38,7 +41,7 @@ def _csv_row(cell: Cell, context: CellContext) -> list[object]:
 
 def csv_text(board: Scoreboard) -> str:
     context = CellContext(board)
-    rows = [_csv_row(cell, context) for cell in board.cells_by_gateway()]
+    rows = [_csv_row(cell, context, board.scores[cell.route].refusal) for cell in board.cells_by_gateway()]
     return pd.DataFrame(rows, columns=list(_CSV_COLUMNS)).to_csv(index=False, lineterminator="\n")
 
 
@@ -51,20 +54,27 @@ def spelled_out(value: object) -> object:
     return [spelled_out(item) for item in value] if isinstance(value, list) else value
 
 
-def _route_data(score: Score) -> dict[str, object]:
+def _route_data(score: Score, cells: list[Cell], variants: Variants) -> dict[str, object]:
     rated = score.rated
     return msgspec.structs.asdict(score.route) | {
+        "not_working": score.refusal,
         "rate": {"preserved": rated.preserved, "judged": rated.judged, "silent_losses": rated.silent},
+        "echoes": rated.echoes,
+        "defects": by_impact(score.defects),
+        "mended_by": [mending.data for mending in variants.mendings(cells)],
         "outcomes": {family: dict(counts.outcomes) for family, counts in score.families.items()},
     }
 
 
 def json_text(board: Scoreboard) -> str:
+    variants = Variants(board)
     data = {
         "format": JSON_FORMAT,
         "provenance": board.run.provenance,
         "gateways": list(board.gateways.values()),
-        "routes": [_route_data(board.scores[key]) for key in sorted(board.scores)],
+        "routes": [
+            _route_data(board.scores[key], board.cells[key], variants) for key in sorted(board.scores)
+        ],
         "cells": board.cells_by_gateway(),
     }
     return msgspec.json.format(json.dumps(spelled_out(data)), indent=1) + "\n"
@@ -91,4 +101,5 @@ def _test_case(cell: Cell, context: CellContext) -> _TestCase:
 def junit_text(board: Scoreboard) -> str:
     context = CellContext(board)
     suites = {key: [_test_case(cell, context) for cell in board.cells[key]] for key in sorted(board.cells)}
-    return render("junit.xml", suites=suites, everything=[case for s in suites.values() for case in s])
+    everything = [case for suite in suites.values() for case in suite]
+    return render("junit.xml", suites=suites, scores=board.scores, everything=everything)

@@ -1,12 +1,15 @@
 """Data frames as Markdown or plain tables, and the small phrases that fill them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import pandas as pd
 
 from sweep.report.escaping import Markdown, compose, joined, markdown
+from sweep.store.records import IMPACTS
 from sweep.terminal import printable
+from sweep.verdict.defects import Defect
 
 DASH = "–"
 T = TypeVar("T")
@@ -55,3 +58,13 @@ def bands(items: Sequence[T], widest: int) -> list[Sequence[T]]:
     """Cut into the fewest even runs of at most `widest`."""
     number = -(-len(items) // widest)
     return [items[len(items) * i // number : len(items) * (i + 1) // number] for i in range(number)]
+
+
+def by_impact(defects: Iterable[Defect]) -> dict[str, int]:
+    counts = Counter(defect.impact for defect in defects)
+    return {impact.value: counts[impact] for impact in IMPACTS}
+
+
+def defect_counts(defects: Iterable[Defect]) -> str:
+    """As in `2 breaks, 1 costs`."""
+    return ", ".join(f"{count} {impact}" for impact, count in by_impact(defects).items() if count) or "none"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sweep.report import causes, overview, pairs, roster, traffic
+from sweep.report import causes, overview, pairs, roster, traffic, variants
 from sweep.report.scores import Scoreboard
 from sweep.report.templating import render
 from sweep.store.records import MEASURED, UNMEASURED
@@ -50,6 +50,7 @@ def matrix_page(board: Scoreboard, local_builds: Mapping[str, str]) -> str:
         "agents": traffic.agents_table(board),
         "agent_losses": traffic.agent_losses(board),
         "sdk_notes": causes.sdk_table(board),
+        "mended": variants.mended_table(board),
         "noise": roster.noise_notes(board),
         "settings": roster.settings(board),
         "local_page": roster.LOCAL_BUILDS_PAGE if local_builds else "",

@@ -42,7 +42,8 @@ def _rate(score: Score) -> Markdown:
     text = compose(
         "**{}** {}", percent(rated.preserved, rated.judged), fraction(rated.preserved, rated.judged)
     )
-    return compose("{} · {}{}", text, rated.silent, Markdown("<br>*incomplete*" * rated.incomplete))
+    flag = Markdown("**not working**<br>" * bool(score.refusal))
+    return compose("{}{} · {}{}", flag, text, rated.silent, Markdown("<br>*incomplete*" * rated.incomplete))
 
 
 def _spot_text(place: Spot) -> Markdown:
@@ -99,9 +100,8 @@ def headline_table(board: Scoreboard) -> Markdown:
         rated = place.scores[0].rated
         if not rated.judged:
             return rated.absence
-        return (
-            f"{fraction(rated.preserved, rated.judged)} · {rated.silent}" + " (incomplete)" * rated.incomplete
-        )
+        text = f"{fraction(rated.preserved, rated.judged)} · {rated.silent}"
+        return "not working: " * bool(place.scores[0].refusal) + text + " (incomplete)" * rated.incomplete
 
     popular = sorted(rated_pairs(board), key=lambda pair: (not pair.translates, -entrants(pair)))
     pairs = sorted(popular[:HEADLINE_PAIRS], key=lambda pair: pair.order)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sweep.report.context import needs_combination
 from sweep.report.escaping import Markdown, code
-from sweep.report.layout import DASH, bands, counted, fraction, markdown_table, share
+from sweep.report.layout import DASH, bands, counted, defect_counts, fraction, markdown_table, share
 from sweep.report.scores import Pair, Score, Scoreboard, family_order, total_tally
 from sweep.store.records import FAILURES, LOSSES, MEASURED, RATED_FAMILIES, TRAFFIC_FAMILIES, UNMEASURED, Cell
 
@@ -32,6 +32,7 @@ class Section:
     pair: Pair
     models: list[str]
     summary: Markdown
+    refusals: dict[str, str]
     beyond: Markdown
     features: list[FeatureTable]
 
@@ -43,6 +44,7 @@ def section(board: Scoreboard, pair: Pair, *, terse: bool) -> Section:
         pair=pair,
         models=sorted({score.route.model for score in measured if score.route.model}),
         summary=_summary([score for score in scores if score.rated.planned]),
+        refusals={score.label: score.refusal for score in scores if score.refusal},
         beyond=_beyond_the_rate(board, measured),
         features=[
             _feature_table(board, band, terse)
@@ -57,7 +59,8 @@ def _summary_row(score: Score, columns: Mapping[str, tuple[str, ...]]) -> dict[s
     nothing = 0 if rated.of(*MEASURED) else DASH  # no losses in no measurements must not read as clean
     return {
         "gateway": score.label,
-        "preserved": fraction(rated.preserved, rated.judged),
+        "preserved": "not working: " * bool(score.refusal) + fraction(rated.preserved, rated.judged),
+        "defects": defect_counts(score.defects) if rated.of(*MEASURED) else DASH,
         **{name: count or nothing for name, count in counts.items()},
         "planned": rated.planned,
     }
@@ -101,7 +104,13 @@ def _cell_text(cell: Cell, terse: bool) -> str:
     word = _MARKS.get(cell.outcome, cell.outcome)
     if cell.outcome in FAILURES:
         word = f"{word[:4] if terse else word} {cell.reproduced}/{cell.runs}"
-    return word + "+" * needs_combination(cell) + "†" * cell.disclosed + "‡" * bool(cell.sdk_notes)
+    return (
+        word
+        + "+" * needs_combination(cell)
+        + "†" * cell.disclosed
+        + "‡" * bool(cell.sdk_notes)
+        + "↩" * cell.echo
+    )
 
 
 def _feature_table(board: Scoreboard, scores: Sequence[Score], terse: bool) -> FeatureTable:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from sweep.dialects.keys import presented_keys
-from sweep.store.records import Call, Evidence, Exchange, FindingRecord, Message
+from sweep.store.records import LOSSES, REQUEST_FAMILIES, Call, Evidence, Exchange, FindingRecord, Message
 from sweep.terminal import printable
 
 JsonPath = tuple[str | int, ...]
@@ -16,8 +16,8 @@ JsonPath = tuple[str | int, ...]
 _LONGEST_VALUE, _LONGEST_LINE, _DEEPEST = 400, 1200, 40
 _STEP = re.compile(r'\[(\d+)\]|\[("(?:[^"\\]|\\.)*")\]|([^.\[\]]+)')
 _STREAM_DATA = re.compile(r"data:|\{")
-_ABOUT_THE_REQUEST = ("request", "profile", "recorded")
 _ABOUT_THE_ANSWER = ("reply", "stream", "fault")
+_ABOUT_THE_ENDING = ("stream.no-ending", "made-up-success", "error-event")
 _SHOWS_HEADERS = ("credential", "fault")
 
 
@@ -49,7 +49,9 @@ class Listing:
 
     def holding(self, value_text: str) -> list[int]:
         """The lines that hold a value, where it is distinctive enough to be found by its text."""
-        needle = value_text.rstrip("…").strip('"')[:60]
+        needle = value_text.strip("…").strip('"')[:60]
+        if needle.startswith("{"):  # it is spaced and escaped in many ways
+            needle = max(re.findall(r"\w+", value_text), key=len, default="")
         found = [index for index, line in enumerate(self.lines) if needle in line]
         return found if len(needle) >= 6 else []
 
@@ -138,8 +140,23 @@ class Pane:
             else (finding.target_path, finding.target_value)
         )
         found = [index + len(self.headers) for index in self.body.at(path)]
-        named = [index for index, line in enumerate(self.headers) if line.startswith(f"{finding.field}: ")]
+        header = f"{finding.field or finding.rule}: "
+        named = [index for index, line in enumerate(self.headers) if line.startswith(header)]
         return found or named or Listing(self.lines, ()).holding(value)
+
+
+def marks_of(panes: Sequence[Pane], finding: FindingRecord) -> list[list[int]]:
+    """For each pane, the lines that show the finding. One with no place is about all that came out."""
+    marks = [pane.marks(finding) for pane in panes]
+    # Where nothing at all came out, what went in is what was lost.
+    shown = [(index, pane.side) for index, pane in enumerate(panes) if pane.body.lines]
+    made = [index for wanted in ("source", "target") for index, side in shown if side == wanted]
+    if made and finding.outcome in LOSSES and not any(marks):
+        lines = list(range(len(panes[made[-1]].lines)))
+        is_ending = finding.rule in _ABOUT_THE_ENDING and not panes[made[-1]].body.is_json
+        # A key that is missing at the top is shown by the object that should hold it.
+        marks[made[-1]] = lines[-1:] if is_ending else lines[:1] if finding.target_path else lines
+    return marks
 
 
 def _status(call: Call) -> str:
@@ -167,8 +184,9 @@ def _panes(evidence: Evidence, exchange: Exchange, prefix: str) -> Iterator[Pane
         title += ", not UTF-8, so in base64" * message.binary
         return Pane(printable(prefix + title), side, shown, listing_of(message.body), secrets)
 
-    client, client_keys, backend_keys = exchange.client, evidence.terms.canaries, _backend_keys(evidence)
-    requests, answers = evidence.family not in _ABOUT_THE_ANSWER, evidence.family not in _ABOUT_THE_REQUEST
+    client, backend_keys = exchange.client, _backend_keys(evidence)
+    client_keys = evidence.terms.canaries or presented_keys(client.path, client.request.headers)
+    requests, answers = evidence.family not in _ABOUT_THE_ANSWER, evidence.family not in REQUEST_FAMILIES
     yield pane(
         f"The client sent ({client.method} {client.path})", "source" * requests, client.request, client_keys
     )

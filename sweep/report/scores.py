@@ -1,7 +1,7 @@
 """A run counted: a score for each route, ranked within its dialect pair."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from sweep.dialects import DIALECTS
 from sweep.store.records import (
     FAILURES,
-    LOSSES,
     MEASURED,
     OUTCOMES,
     RATED_FAMILIES,
@@ -22,7 +21,8 @@ from sweep.store.records import (
     Run,
     Tally,
 )
-from sweep.verdict.defects import with_defects
+from sweep.verdict.defects import Defect, defects_of, with_defects
+from sweep.verdict.impact import is_silent, plain_refusal
 
 _SHORT_NAMES = {name: dialect.title for name, dialect in DIALECTS.items()}
 _DIALECT_RANKS = {dialect: rank for rank, dialect in enumerate(_SHORT_NAMES)}
@@ -63,10 +63,11 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Counts:
-    """Cells by outcome. `silent` are the losses of which the gateway gave no warning."""
+    """Cells by outcome. `silent` are the losses of which nobody is told. `echoes` are not in the rate."""
 
     outcomes: Mapping[str, int]
     silent: int
+    echoes: int = 0
 
     def of(self, *outcomes: str) -> int:
         return sum(self.outcomes.get(outcome, 0) for outcome in outcomes)
@@ -78,7 +79,7 @@ class Counts:
     @property
     def judged(self) -> int:
         """The denominator of the preservation rate."""
-        return self.of("preserved", *FAILURES)
+        return self.of("preserved", *FAILURES) - self.echoes
 
     @property
     def planned(self) -> int:
@@ -96,11 +97,17 @@ class Counts:
 
 @dataclass(frozen=True)
 class Score:
-    """One route. `column` is its gateway's name, with the version where the run has several."""
+    """One route. `column` is its gateway's name, with the version where the run has several.
+
+    `refusal` says why the backend would refuse even the plain probe, so that the route does not work.
+    `defects` are those of the rated families.
+    """
 
     route: RouteRecord
     column: str
     families: Mapping[str, Counts]
+    refusal: str = ""
+    defects: Sequence[Defect] = ()
 
     @property
     def pair(self) -> Pair:
@@ -132,7 +139,7 @@ class Score:
     def counts(self, families: Collection[str]) -> Counts:
         parts = [counts for family, counts in self.families.items() if family in families]
         outcomes = sum((Counter(part.outcomes) for part in parts), Counter[str]())
-        return Counts(outcomes, sum(part.silent for part in parts))
+        return Counts(outcomes, sum(part.silent for part in parts), sum(part.echoes for part in parts))
 
 
 def total_tally(scores: Iterable[Score]) -> Tally:
@@ -144,21 +151,29 @@ def total_tally(scores: Iterable[Score]) -> Tally:
 
 def _count_cells(cells: list[Cell]) -> dict[str, dict[str, Counts]]:
     frame = pd.DataFrame(
-        [(c.route, c.family, c.outcome, c.outcome in LOSSES and not c.disclosed) for c in cells],
-        columns=["route", "family", "outcome", "silent"],
+        [(c.route, c.family, c.outcome, is_silent(c), c.echo) for c in cells],
+        columns=["route", "family", "outcome", "silent", "echo"],
     )
-    table = pd.get_dummies(frame["outcome"]).join(frame[["route", "family", "silent"]])
+    table = pd.get_dummies(frame["outcome"]).join(frame[["route", "family", "silent", "echo"]])
     counted: dict[str, dict[str, Counts]] = defaultdict(dict)
     for row in table.groupby(["route", "family"]).sum().reset_index().to_dict("records"):
         outcomes = {str(outcome): int(row[outcome]) for outcome in OUTCOMES if row.get(outcome)}
-        counted[row["route"]][row["family"]] = Counts(outcomes, int(row["silent"]))
+        counted[row["route"]][row["family"]] = Counts(outcomes, int(row["silent"]), int(row["echo"]))
     return counted
 
 
 def _rank(score: Score) -> tuple[object, ...]:
     rated = score.rated
     rate = rated.preserved / rated.judged if rated.judged else -1
-    return score.pair.order, not score.measured, rated.incomplete, -rate, rated.silent, score.label
+    return (
+        score.pair.order,
+        not score.measured,
+        bool(score.refusal),
+        rated.incomplete,
+        -rate,
+        rated.silent,
+        score.label,
+    )
 
 
 class Scoreboard:
@@ -174,11 +189,18 @@ class Scoreboard:
         ordered = sorted(run.gateways, key=lambda gateway: gateway.name)
         self.gateways: dict[str, GatewayRecord] = {column(g.name, g.version): g for g in ordered}
         counted = _count_cells(run.cells)
-        scores = (Score(r, column(r.gateway, r.version), counted.get(r.key, {})) for r in run.routes)
-        self.scores: dict[str, Score] = {score.route.key: score for score in sorted(scores, key=_rank)}
-        self.cells: dict[str, list[Cell]] = {key: [] for key in self.scores}
+        cells: dict[str, list[Cell]] = defaultdict(list)
         for cell in sorted(run.cells, key=lambda cell: (family_order(cell.family), cell.feature)):
-            self.cells[cell.route].append(cell)
+            cells[cell.route].append(cell)
+
+        def scored(route: RouteRecord) -> Score:
+            own, name = cells[route.key], column(route.gateway, route.version)
+            defects = defects_of(cell for cell in own if cell.family in RATED_FAMILIES)
+            return Score(route, name, counted.get(route.key, {}), plain_refusal(own), defects)
+
+        scores = map(scored, run.routes)
+        self.scores: dict[str, Score] = {score.route.key: score for score in sorted(scores, key=_rank)}
+        self.cells: dict[str, list[Cell]] = {key: cells[key] for key in self.scores}
         self.pairs: dict[Pair, list[Score]] = {}
         for score in self.scores.values():
             self.pairs.setdefault(score.pair, []).append(score)

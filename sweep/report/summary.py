@@ -3,11 +3,11 @@
 import pandas as pd
 
 from sweep.report.escaping import clipped
-from sweep.report.layout import counted, fraction, plain_table
+from sweep.report.layout import by_impact, counted, fraction, plain_table
 from sweep.report.roster import absence, absent_columns, census, noise_note, reason, restart_note
 from sweep.report.scores import Score, Scoreboard, family_order
 from sweep.report.traffic import subjects_of
-from sweep.store.records import FAILURES, RATED_FAMILIES, TRAFFIC_FAMILIES, UNMEASURED, Cell, Run
+from sweep.store.records import FAILURES, IMPACTS, RATED_FAMILIES, TRAFFIC_FAMILIES, UNMEASURED, Cell, Run
 from sweep.terminal import printable
 
 _MOST_ROUTES, _MOST_NOTES, _MOST_LOSSES = 30, 20, 60
@@ -16,7 +16,7 @@ _REASON_LENGTH = 160
 
 def _counts(score: Score, others: list[str]) -> dict[str, int]:
     rated, everything = score.rated, score.counts(score.families)
-    counts = {"k": rated.preserved, "n": rated.judged, "silent": rated.silent}
+    counts = {"k": rated.preserved, "n": rated.judged, **by_impact(score.defects), "silent": rated.silent}
     counts |= {outcome: rated.of(outcome) for outcome in ("rejected", "crashed", "flaky", "no-equivalent")}
     for family in others:
         apart = score.counts([family])
@@ -35,11 +35,14 @@ def _table(scores: list[Score], width: int | None) -> str:
     else:
         frame.insert(1, "route", [_route_name(score) for score in scores])
     frame.insert(2, "preserved", list(map(fraction, frame.pop("k"), frame.pop("n"))))
+    impacts = frame[list(by_impact([]))]
+    frame = frame.drop(columns=impacts.columns)
+    frame.insert(4, "defects", ["/".join(map(str, row)) for row in impacts.to_numpy()])
     for family in others:
         frame[family] = list(map(fraction, frame.pop(f"{family} k"), frame.pop(f"{family} n")))
     empty = [name for name in ("crashed", "flaky", "unmeasured") if not frame[name].any()]
     if not any(score.rated.planned for score in scores):
-        empty += ["preserved", "silent", "rejected", "no-equivalent"]
+        empty += ["preserved", "defects", "silent", "rejected", "no-equivalent"]
     return _fitted(frame.drop(columns=empty), others, width)
 
 
@@ -69,7 +72,9 @@ def summary_text(run: Run, width: int | None = None) -> str:
     missing += [(f"{s.column} {_route_name(s)}", reason(board, s)) for s in scores if not s.measured]
     noise = [(score, noise_note(score.route)) for score in board.scores.values()]
     restarts = [(column, restart_note(gateway)) for column, gateway in board.gateways.items()]
-    lines = [_table(measured, width), ""] if measured else []
+    lines = _first([f"not working: {s.column} {_route_name(s)}: {s.refusal}" for s in measured if s.refusal])
+    lines += [_table(measured, width), ""] if measured else []
+    lines += [f"Defects are counted as {'/'.join(IMPACTS)}."] * any(score.defects for score in measured)
     lines += _first([f"noise: {score.column} {_route_name(score)}: {note}" for score, note in noise if note])
     lines += _first([f"{column} was {note}" for column, note in restarts if note])
     lines += [printable(f"not measured: {name}: {clipped(why, _REASON_LENGTH)}") for name, why in missing]

@@ -43,6 +43,9 @@ def _tile(x: int, place: Spot, name: str) -> _Tile:
     rated = place.scores[0].rated
     if not rated.judged:
         return _Tile(x, "?", "#e4e6e9", f"{name}: {rated.absence}")
+    if refusal := place.scores[0].refusal:
+        rate = fraction(rated.preserved, rated.judged)
+        return _Tile(x, "fails", _SHADES[-1][1], f"{name}: not working, as {refusal}; otherwise {rate}")
     fill = next(shade for floor, shade in _SHADES if 100 * rated.preserved >= floor * rated.judged)
     text = fraction(rated.preserved, rated.judged) + "*" * rated.incomplete
     return _Tile(x, text, fill, f"{name}: {percent(rated.preserved, rated.judged)}, {rated.silent} silent")

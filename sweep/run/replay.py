@@ -130,7 +130,7 @@ class _Replayer:
 
 
 def _undecided(cell: Cell, route: RouteRecord) -> Cell:
-    place = {
+    place: dict[str, Any] = {
         name: getattr(cell, name)
         for name in Cell.__struct_fields__[: Cell.__struct_fields__.index("outcome")]
     } | {"forwarded": route.forwarded}

@@ -15,7 +15,7 @@ import zstandard
 
 from sweep.atomic import replacing, write_atomically
 from sweep.errors import InputError
-from sweep.store.format1 import upgraded
+from sweep.store.format1 import upgraded, upgraded_cell
 from sweep.store.records import FORMAT_VERSION, Cell, Evidence, Record, Run
 
 HEADER = "run.json"
@@ -36,7 +36,8 @@ class _Versioned(msgspec.Struct):
 
 def load_run(folder: Path) -> Run:
     header = _read_header(folder)
-    header.run.cells = list(_read_records(folder, header.cells, Cell))
+    cells = _read_records(folder, header.cells, Cell)
+    header.run.cells = list(map(upgraded_cell, cells) if header.format == 1 else cells)
     gateways = {(gateway.name, gateway.version) for gateway in header.run.gateways}
     for route in header.run.routes:
         if (route.gateway, route.version) not in gateways:

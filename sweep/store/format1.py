@@ -1,8 +1,8 @@
-"""Evidence of format 1, which said only in words how a call broke down. These words never change."""
+"""Records of format 1, which said only in words how a call broke down. These words never change."""
 
 import re
 
-from sweep.store.records import Breakdown, Evidence
+from sweep.store.records import Breakdown, Cell, Evidence
 
 _CLIENT_FAILURES = {
     "the gateway stopped working": Breakdown.DIED,
@@ -10,6 +10,13 @@ _CLIENT_FAILURES = {
 }
 _UNPLAYABLE = "the script cannot be played"
 _MISSING_ROUTE = re.compile(r"The mock has no such route(?:: ([A-Z]+ [^\s\"'\\]*))?")
+_PLAIN_PROBES = (" request:messages", " request:max_tokens+messages")
+
+
+def upgraded_cell(cell: Cell) -> Cell:
+    for cause in cell.causes:
+        cause.plain = cause.evidence.partition(" #")[0].endswith(_PLAIN_PROBES)
+    return cell
 
 
 def upgraded(evidence: Evidence) -> Evidence:

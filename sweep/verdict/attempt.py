@@ -38,7 +38,7 @@ class Attempt:
 
     `mishap` says how the client's call failed, where that is held against the gateway: `status 502`.
     A `planned` attempt was named by the plan, not by the search. `size` is that of the request, and
-    `remark` is what its cell says beside the outcome.
+    `remark` is what its cell says beside the outcome. `forwarded` is the dialect that it was sent on in.
     """
 
     probe: str
@@ -51,6 +51,7 @@ class Attempt:
     log: str = ""
     remark: str = ""
     sdk_notes: Sequence[SdkNote] = ()
+    forwarded: str = ""
 
     @classmethod
     def of(
@@ -70,6 +71,7 @@ class Attempt:
             log=evidence.log,
             remark=remark,
             sdk_notes=sdk_notes,
+            forwarded=next((call.dialect for call in reversed(evidence.exchanges[0].backend)), ""),
         )
 
     @property
@@ -79,6 +81,10 @@ class Attempt:
     @property
     def is_error(self) -> bool:
         return any(key.outcome is Outcome.ERROR for key in self.findings)
+
+    @property
+    def is_invalid(self) -> bool:
+        return any(key.outcome is Outcome.INVALID for key in self.findings)
 
     def hides(self, key: FindingKey, feature: str) -> bool:
         return any(feature in finding.hides for finding in self.findings[key])

@@ -27,25 +27,31 @@ def decide(
     unit = Unit(cases.case_of, attempts, sifted=sifted)
     features = [cell.feature for cell in planned if cell.outcome is not Outcome.UNSUPPORTED]
     charges = cases.charges(unit, features)
-    cells, cited = [], []
+    cells, cited, plain = [], [], cases.control.id
     for cell in planned:
         if cell.feature in charges:
-            causes = sorted((_cause(unit, charge) for charge in charges[cell.feature]), key=_rank)
+            causes = sorted((_cause(unit, charge, plain) for charge in charges[cell.feature]), key=_rank)
             carriers = cases.carriers(unit, cell.feature)
+            elsewhere = [cause for cause in causes if _went_elsewhere(cause, carriers)]
             cited += [*(cause.evidence for cause in causes), *(attempt.evidence for attempt in carriers)]
-            cell = cases.annotated(unit, _decided(cell, causes, carriers))
+            cell = _decided(cell, [cause for cause in causes if cause not in elsewhere], carriers)
+            cell = cases.annotated(unit, replace(cell, reason=cell.reason or _aside(elsewhere)))
         cells.append(cell)
     tally = replace(cases.tally(unit), attempts=unit.count, noise=unit.noise())
     return Decision(cells, tally, list(dict.fromkeys(cited)))
 
 
-def _cause(unit: Unit[C], charge: Charge[C]) -> Cause:
+def _cause(unit: Unit[C], charge: Charge[C], plain: str) -> Cause:
     key, case = charge.witness
     showing, runs = unit.showing(key, case), unit.runs(key, case)
     outcome = Outcome.NO_EQUIVALENT if charge.excused else key.outcome
+    finding = showing[0].findings[key][0]
+    if charge.excused and key.outcome is Outcome.DROPPED:
+        message = f"the target has no place for it; it went with {finding.owner or finding.field}"
+        finding = replace(finding, message=message, native="")
     return Cause(
         outcome=Outcome.FLAKY if key.is_failure and len(showing) < len(runs) else outcome,
-        finding=showing[0].findings[key][0],
+        finding=finding,
         trigger=charge.trigger,
         reproduced=len(showing),
         runs=len(runs),
@@ -53,6 +59,22 @@ def _cause(unit: Unit[C], charge: Charge[C]) -> Cause:
         combination=charge.combination,
         disclosed=all(attempt.discloses(key) for attempt in showing),
         log=showing[-1].log,  # a rerun goes alone, so the end of the log is its own
+        plain=showing[0].probe == plain,
+        forwarded=showing[0].forwarded,
+    )
+
+
+def _went_elsewhere(cause: Cause, carriers: Sequence[Attempt]) -> bool:
+    """Whether a companion made the gateway choose another dialect than it does for the feature alone."""
+    dialects = {cause.forwarded, *(attempt.forwarded for attempt in carriers[:1])} - {""}
+    return len(cause.trigger) > 1 and len(dialects) > 1
+
+
+def _aside(elsewhere: Sequence[Cause]) -> str:
+    return "; ".join(
+        f"{' + '.join(cause.trigger)} together go out as {cause.forwarded}, where {cause.finding.message}"
+        for cause in elsewhere
+        if cause.outcome in FAILURES
     )
 
 
@@ -70,7 +92,10 @@ def _decided(cell: Cell, causes: list[Cause], carriers: Sequence[Attempt]) -> Ce
     if not causes:
         if not carriers:
             return cell
-        return replace(cell, outcome=Outcome.PRESERVED, runs=1, evidence=carriers[0].evidence, reason="")
+        evidence, forwarded = carriers[0].evidence, carriers[0].forwarded or cell.forwarded
+        return replace(
+            cell, outcome=Outcome.PRESERVED, runs=1, evidence=evidence, forwarded=forwarded, reason=""
+        )
     worst = causes[0]
     return replace(
         cell,
@@ -81,6 +106,7 @@ def _decided(cell: Cell, causes: list[Cause], carriers: Sequence[Attempt]) -> Ce
         # A warning about one loss does not disclose the others.
         disclosed=worst.disclosed and all(cause.disclosed for cause in causes if cause.outcome in LOSSES),
         evidence=worst.evidence,
+        forwarded=worst.forwarded or cell.forwarded,
         causes=causes,
         reason="",
     )

@@ -80,7 +80,7 @@ class _Failure:
         finding = self.finding
         is_other_stop = finding.field == "stop" and finding.outcome == Outcome.ALTERED
         is_broad = finding.field in _BROAD_FIELDS and not finding.rule.startswith("contract.")
-        is_told = finding.blocking or is_broad or is_other_stop
+        is_told = not finding.field or is_broad or is_other_stop
         return frozenset(self.cause.trigger if is_told and self.cell.family in RATED_FAMILIES else ())
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
+from itertools import islice
 
 import msgspec
 
@@ -15,6 +16,7 @@ from sweep.plan.space import Row, Space
 from sweep.store.records import LOSSES, NOTHING_INVENTED, Cause, Cell, Evidence, Outcome, Tally
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Charge
+from sweep.verdict.impact import is_loud
 from sweep.verdict.unit import Unit, Witness
 
 MODEL_REFUSES = "model-refuses"
@@ -23,6 +25,10 @@ PLAIN: Row = frozenset()
 
 def by_size(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: (len(row), sorted(row)))
+
+
+def _is_untold(attempt: Attempt, key: FindingKey) -> bool:
+    return key.outcome in LOSSES and not attempt.discloses(key)
 
 
 class FeatureRows:
@@ -135,21 +141,40 @@ class FeatureRows:
         for feature in features:
             if not against[feature] and not self.carriers(unit, feature):
                 against[feature] = self._in_the_way(unit, feature, witnesses)
+            elif not against[feature]:
+                against[feature] = self._invalid_around(unit, feature, witnesses)
         return {name: [self._charge(unit, each, name) for each in against[name]] for name in features}
 
     def carriers(self, unit: Unit[Row], feature: str) -> list[Attempt]:
-        """A larger row speaks only where the feature's own never came through: it may excuse a loss."""
+        """A larger row may excuse a loss, so it speaks only where the feature's own never came through.
+
+        Where that one is invalid for a reason that is not the feature's, a valid larger row goes first.
+        """
         own_row = self._own_row(feature)
-        came_through = any(not attempt.is_blocked for attempt in unit.of(own_row) if attempt.evidence)
-        for row in [own_row] if came_through else by_size(row for row in unit.sent if own_row < row):
-            for attempt in unit.of(row):
+
+        def carrying(rows: Iterable[Row]) -> Iterator[Attempt]:
+            for attempt in (attempt for row in rows for attempt in unit.of(row)):
                 is_hidden = any(attempt.hides(key, feature) for key in attempt.findings)
                 if attempt.evidence and not attempt.is_blocked and not is_hidden:
-                    return [attempt]
-        return []
+                    yield attempt
+
+        def larger() -> list[Row]:
+            return by_size(row for row in unit.sent if own_row < row)
+
+        came_through = any(not attempt.is_blocked for attempt in unit.of(own_row) if attempt.evidence)
+        first = next(carrying([own_row] if came_through else larger()), None)
+        if first is None or not first.is_invalid or feature == NOTHING_INVENTED:
+            return [first] if first else []
+        valid = (each for each in carrying(larger()) if not each.is_invalid)
+        sound = (each for each in valid if all(key.owner != feature for key in each.findings))
+        return [*islice((each for each in sound if each.forwarded == first.forwarded), 1), first]
 
     def annotated(self, unit: Unit[Row], cell: Cell) -> Cell:
         """SDK notes of the feature's own probe. The base feature also takes those that need a combination."""
+        if cell.outcome is Outcome.PRESERVED and (carrier := self.carriers(unit, cell.feature)[0]).is_invalid:
+            flaw = next(found[0] for key, found in carrier.findings.items() if key.outcome is Outcome.INVALID)
+            reason = f"it came through, but the plain probe itself is invalid: {flaw.message}"
+            cell = msgspec.structs.replace(cell, reason=reason)
         if cell.feature == NOTHING_INVENTED or not self._family.streamed:
             return cell
         own_row = self._own_row(cell.feature)
@@ -167,7 +192,7 @@ class FeatureRows:
         """Shrinking sends lossy probes by design, so only the planned rows count as translations."""
         firsts = [each for row, sent in unit.sent.items() if sent[0].planned for each in unit.of(row)[:1]]
         losses = [
-            [key for key in attempt.findings if key.outcome in LOSSES and not attempt.discloses(key)]
+            [] if self._is_loud(attempt) else [key for key in attempt.findings if _is_untold(attempt, key)]
             for attempt in firsts
             if not attempt.is_blocked
         ]
@@ -191,6 +216,9 @@ class FeatureRows:
 
     def _sendable(self) -> list[str]:
         return [name for name, can in self.features.items() if can and name in self._known]
+
+    def _is_loud(self, attempt: Attempt) -> bool:
+        return any(is_loud(found[0], self._family.name) for found in attempt.findings.values())
 
     def _is_supported(self, feature: str) -> bool:
         needs = {feature, self._space.base or feature, *self._own_row(feature)}
@@ -243,6 +271,18 @@ class FeatureRows:
             for attempt in unit.of(row)[:1]
             for key in attempt.findings
             if key.blocking or attempt.hides(key, feature)
+        ]
+
+    def _invalid_around(
+        self, unit: Unit[Row], feature: str, witnesses: Sequence[Witness[Row]]
+    ) -> list[Witness[Row]]:
+        """Nor is it preserved if only ever in an invalid payload. The plain probe's fault is the route's."""
+        carrier = self.carriers(unit, feature)[0]
+        row = self.case_of(carrier)
+        return [
+            Witness(key, next((w.case for w in witnesses if w.key == key and w.case <= row), row))
+            for key in carrier.findings
+            if key.outcome is Outcome.INVALID and not unit.showing(key, PLAIN)
         ]
 
     def _charge(self, unit: Unit[Row], witness: Witness[Row], feature: str) -> Charge[Row]:

@@ -1,5 +1,6 @@
 """What a failure does to the user, from one table of rule and field. docs/impact.md is written from it."""
 
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
@@ -81,7 +82,7 @@ FAILED_OUTRIGHT = (Outcome.LEAKED, Outcome.INVALID, Outcome.CRASHED, Outcome.REJ
 
 
 def impact_of(finding: FindingRecord, family: str) -> Impact:
-    return _impact(finding.rule, finding.field, finding.outcome, family)
+    return BREAKS if finding.loud else _impact(finding.rule, finding.field, finding.outcome, family)
 
 
 @cache
@@ -94,10 +95,18 @@ def _impact(rule: str, field: str, outcome: Outcome, family: str) -> Impact:
 
 def is_loud(finding: FindingRecord, family: str) -> bool:
     """Whether the backend would refuse what was forwarded, so that the user sees an error."""
-    return finding.outcome == Outcome.INVALID and family in (*REQUEST_FAMILIES, "round-trip")
+    is_forwarded = family in (*REQUEST_FAMILIES, "round-trip")
+    return finding.loud or (is_forwarded and finding.outcome == Outcome.INVALID)
 
 
 def is_silent(cell: Cell) -> bool:
     """A loss of which nobody is told: not by the gateway's warning, nor by the backend's refusal."""
     is_refused = any(is_loud(cause.finding, cell.family) for cause in cell.causes[:1])
     return cell.outcome in LOSSES and not (cell.disclosed or cell.echo or is_refused)
+
+
+def plain_refusal(cells: Iterable[Cell]) -> str:
+    """Of one route's cells: why the backend would refuse even the plain probe, if it would."""
+    causes = (cause for cell in cells if cell.family == "request" for cause in cell.causes if cause.plain)
+    steady = (cause.finding for cause in causes if cause.outcome in LOSSES)
+    return next((finding.message for finding in steady if is_loud(finding, "request")), "")

@@ -18,7 +18,7 @@ KNOWN = {
     "switchyard@0.2.0": [
         (TO_CHAT, "request", "disable_parallel_tool_use", "dropped", "parallel"),
         (TO_CHAT, "reply", "nothing-invented", "invented", "empty"),
-        (TO_CHAT, "credential", "header.x-goog-api-key", "leaked", "x-goog-api-key"),
+        (TO_CHAT, "credential", "header.x-goog-api-key", "no-equivalent", "x-goog-api-key"),
     ],
     "any-llm@1.26.0": [(TO_CHAT, "request", "tool_result.image", "dropped", "image")],
 }

@@ -24,8 +24,8 @@ def test_a_summary_counts_every_outcome_and_adds_up(tmp_path):
     cells += [cell("warned", "dropped", disclosed=True), cell("status_429", "altered", family="fault")]
     text = page(tmp_path, cells)
     (row,) = table_with(text, "planned")
-    assert (row["preserved"], row["silent losses"], row["dropped"]) == ("1/10", "5", "2")
-    counts = [int(row[name]) for name in list(row)[3:-1]]
+    assert (row["preserved"], row["silent losses"], row["dropped"]) == ("1/10", "4", "2")  # invalid is loud
+    counts = [int(row[name]) for name in list(row)[4:-1]]
     assert 1 + sum(counts) == int(row["planned"]) == len(OUTCOMES) + 1
     (beyond,) = table_with(text, "core losses")
     assert (beyond["fault"], beyond["core losses"]) == ("0/1", "2/10 (20%)")

@@ -34,9 +34,8 @@ def test_a_malformed_request_must_get_a_4xx(tmp_path, fault, outcome):
 @pytest.mark.parametrize(
     ("fault", "leaked"),
     [
-        ("forwards_goog_key", {"header.x-goog-api-key"}),
         ("forwards_client_key", {"client_key"}),
-        ("keeps_body_key", {"api_key", "api_key.next_caller"}),
+        ("keeps_body_key", {"api_key.next_caller"}),
         ("quotes_backend_key", {"backend_key.error"}),
         ("shows_key_in_header", {"backend_key.response_header"}),
         ("shows_key_on_side_routes", {"backend_key.health", "backend_key.models"}),
@@ -45,7 +44,8 @@ def test_a_malformed_request_must_get_a_4xx(tmp_path, fault, outcome):
 )
 def test_a_leak_shows_in_its_own_cell(tmp_path, fault, leaked):
     run = sweep(tmp_path, fault, family="credential reply")
-    assert unclean(run) == dict.fromkeys(leaked, "leaked")
+    failing = {feature: outcome for feature, outcome in unclean(run).items() if outcome != "no-equivalent"}
+    assert failing == dict.fromkeys(leaked, "leaked")
 
 
 def test_every_fault_and_malformed_feature_can_fail(tmp_path):
@@ -58,7 +58,9 @@ def test_every_fault_and_malformed_feature_can_fail(tmp_path):
 
 
 @pytest.mark.parametrize("route", ["anthropic:anthropic", "openai-chat:openai-chat"])
-def test_every_key_that_a_client_sends_can_leak(tmp_path, route):
+def test_the_clients_key_leaks_and_its_extra_keys_are_notes(tmp_path, route):
     run = sweep(tmp_path, "forwards_all_that_it_gets", family="credential", route=route, flags=["--runs", 1])
-    kept = {cell.feature for cell in run.cells if cell.outcome != "leaked"}
-    assert {name for name in kept if not name.startswith("backend_key.")} == {"api_key.next_caller"}
+    extra = {c.feature for c in run.cells if c.feature.startswith("header.")} | {"api_key", "extra_headers"}
+    assert {cell.feature for cell in run.cells if cell.outcome == "leaked"} == {"client_key"}
+    noted = {cell.feature for cell in run.cells for c in cell.causes if c.finding.rule == "passed-through"}
+    assert noted == extra

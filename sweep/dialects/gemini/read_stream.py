@@ -112,19 +112,18 @@ def _array_items(text: str) -> Iterator[Json]:
 def _chunks(raw: str | bytes, notes: Notes) -> Iterator[tuple[int, Json]]:
     text = stream_text(raw)
     if text.lstrip().startswith("["):
-        yield from enumerate(_array_items(text))
+        notes.events = dict(enumerate(_array_items(text)))
+        yield from notes.events.items()
         return
     # The SDK needs no blank line after the last event, and takes an error as bare JSON after it.
-    events = [
-        data
-        for name, data in server_sent_events(text + "\n\n")
-        if data not in ("", "[DONE]") and name != "ping"
-    ]
-    for index, data in enumerate(events):
-        if (chunk := json_object(data, index, notes)) is not None:
+    events = server_sent_events(text + "\n\n")
+    for index, (name, data) in enumerate(events):
+        is_chunk = data not in ("", "[DONE]") and name != "ping"
+        if is_chunk and (chunk := json_object(data, index, notes)) is not None:
             yield index, chunk
     tail = text.rstrip().rpartition("\n\n")[2]
     if tail.startswith("{") and type(failure := parse(tail)) is dict and failure.get("error"):
+        notes.events[len(events)] = failure
         yield len(events), failure
 
 

@@ -49,6 +49,7 @@ function causeView(block, cause, index) {
     facts([
       ["Rule", [element("code", {}, cause.rule), sentence]],
       ["Trigger", trigger],
+      ["Defect", cause.defect],
       ["Was", cause.was && element("code", {}, cause.was)],
       ["Became", cause.now && element("code", {}, cause.now)],
     ]),
@@ -95,7 +96,10 @@ async function drawDetail(now) {
   );
   byId("detail-body").replaceChildren(
     facts([
+      ["Not working", route.refusal],
       ["Reason", detail.reason],
+      ["Echo", cell.echo && "another cell is charged with this defect, so this one is outside the rate"],
+      ...detail.mended.map((sentence) => ["Mended by", sentence]),
       ["Disclosed", cell.disclosed && "the gateway warned the caller"],
       ...detail.notes.map((note) => ["SDK", note]),
       ["Noise", route.noise],

@@ -16,9 +16,9 @@ function rateTile(pair, gateway) {
   if (!route) return element("td");
   const { preserved, judged, silent } = rateOf(route);
   if (!judged) return element("td", { class: "unmeasured" }, route.measured ? "–" : "not measured");
-  const shade = SHADE_FLOORS.findIndex((floor) => preserved / judged >= floor);
+  const shade = SHADE_FLOORS.findIndex((floor) => (route.refusal ? 0 : preserved / judged) >= floor);
   const href = `#${new URLSearchParams({ route: pair })}`;
-  const link = element("a", { href, tabindex: "-1", title: `${silent} silent losses` }, `${preserved}/${judged}`);
+  const link = element("a", { href, tabindex: "-1", title: route.refusal || `${silent} silent losses` }, `${route.refusal ? "not working: " : ""}${preserved}/${judged}`);
   return element("td", { class: `shade-${shade}` }, link);
 }
 
@@ -53,7 +53,7 @@ function cellTile(cell, wanted) {
 function columnHeading(route) {
   const { preserved, judged, silent } = rateOf(route);
   const rate = judged ? `${preserved}/${judged} · ${silent} silent` : "no rate";
-  return element("span", {}, route.label, element("small", {}, rate));
+  return element("span", {}, route.label, element("small", { title: route.refusal || `defects: ${route.defects}` }, route.refusal && "not working: ", rate));
 }
 
 function featureRows(shown, columns, filters) {

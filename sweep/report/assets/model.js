@@ -7,9 +7,9 @@ const features = run.features.map(([family, name]) => ({ family, name, id: `${fa
 const routes = run.routes.map((route, index) => {
   const made = { ...route, index };
   made.cells = new Map(
-    route.cells.map(([feature, outcome, reproduced, runs, disclosed, combined], place) => [
+    route.cells.map(([feature, outcome, reproduced, runs, disclosed, combined, silent, echo], place) => [
       features[feature],
-      { route: made, feature: features[feature], outcome: run.outcomes[outcome], reproduced, runs, disclosed, combined, place },
+      { route: made, feature: features[feature], outcome: run.outcomes[outcome], reproduced, runs, disclosed, combined, silent, echo, place },
     ]),
   );
   return made;
@@ -32,14 +32,14 @@ function toneOf(outcome) {
 }
 
 function cellText(cell) {
-  if (failed(cell)) return `${cell.outcome} ${cell.reproduced}/${cell.runs}${cell.combined ? "+" : ""}${cell.disclosed ? "†" : ""}`;
+  if (failed(cell)) return `${cell.outcome} ${cell.reproduced}/${cell.runs}${cell.combined ? "+" : ""}${cell.disclosed ? "†" : ""}${cell.echo ? "↩" : ""}`;
   return { preserved: "✓", "no-equivalent": "○" }[cell.outcome] ?? cell.outcome;
 }
 
 function rateOf(route) {
-  const rated = [...route.cells.values()].filter((cell) => run.rated.includes(cell.feature.family));
+  const rated = [...route.cells.values()].filter((cell) => run.rated.includes(cell.feature.family) && !cell.echo);
   const preserved = rated.filter((cell) => cell.outcome === "preserved").length;
-  const silent = rated.filter((cell) => run.losses.includes(cell.outcome) && !cell.disclosed).length;
+  const silent = rated.filter((cell) => cell.silent).length;
   return { preserved, silent, judged: preserved + rated.filter(failed).length };
 }
 

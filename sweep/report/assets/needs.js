@@ -16,7 +16,7 @@ function drawTicks(pair) {
 function standing(route, needed) {
   const cells = needed.map((feature) => route.cells.get(feature)).filter(Boolean);
   const lacking = cells.filter((cell) => cell.outcome !== "preserved");
-  const silent = lacking.filter((cell) => toneOf(cell.outcome) === "loss" && !cell.disclosed).length;
+  const silent = lacking.filter((cell) => cell.silent).length;
   return { route, lacking, silent, kept: cells.length - lacking.length, unplanned: needed.length - cells.length };
 }
 

@@ -1,0 +1,169 @@
+"""Which cells share a defect, and which are echoes: on the golden runs, and on cells made by hand."""
+
+import dataclasses
+import random
+
+import pytest
+from msgspec.structs import replace
+
+from sweep.run.replay import replay
+from sweep.store.folder import load_run
+from sweep.store.records import FAILURES, Outcome
+from sweep.verdict.decide import decide
+from sweep.verdict.defects import defects_of, with_defects
+from sweep.verdict.impact import is_silent, plain_refusal
+from tests.golden.corpus import RUNS
+from tests.report.runs import cell
+from tests.verdict.simulation import CLEAN, SPACE, attempt, failing, lost, planned_cells, rows, simulate
+
+GOLDEN = {folder.name: folder for folder in RUNS}
+
+
+def failed(name, outcome, rule, field, *, probe="", trigger=(), **finding):
+    family, feature = name.split(":")
+    made = cell(feature, outcome, family=family, rule=rule, trigger=list(trigger))
+    [cause] = made.causes
+    cause.evidence = made.evidence = f"{made.route} {family}:{probe or feature}"
+    cause.finding = replace(cause.finding, **{"field": field, "source_path": "", "owner": feature} | finding)
+    return made
+
+
+def groups(*cells):
+    """An echo has a star."""
+    named = (defect.cells for defect in defects_of(with_defects(cells)))
+    return sorted(sorted(f"{c.family}:{c.feature}{'*' * c.echo}" for c in group) for group in named)
+
+
+def test_a_dropped_refusal_and_the_empty_block_in_its_place_are_one_defect_in_reply_and_stream():
+    cells = [
+        each
+        for family in ("reply", "stream")
+        for each in (
+            failed(f"{family}:refusal", "dropped", "event.present", "refusal"),
+            failed(
+                f"{family}:nothing-invented",
+                "invented",
+                "event.empty",
+                "text.assistant",
+                probe="refusal",
+                trigger=["refusal"],
+            ),
+        )
+    ]
+    assert groups(*cells) == [
+        ["reply:nothing-invented*", "reply:refusal", "stream:nothing-invented*", "stream:refusal"]
+    ]
+    assert [is_silent(each) for each in with_defects(cells)] == [True, False] * 2
+
+
+def test_what_is_always_added_is_no_echo_of_a_loss_beside_it():
+    added = {"probe": "max_tokens+messages", "trigger": ["messages"]}
+    assert groups(
+        failed("request:max_tokens", "dropped", "control.value", "controls.max_tokens", probe=added["probe"]),
+        failed("request:nothing-invented", "invented", "control.value", "controls.user_id", **added),
+    ) == [["request:max_tokens"], ["request:nothing-invented"]]
+
+
+def test_a_round_trip_echoes_the_request():
+    assert groups(
+        failed("request:tools.name.long", "invalid", "contract.tool-name", "tool.name"),
+        failed("round-trip:tools.name.long", "invalid", "round-trip", "call.name"),
+    ) == [["request:tools.name.long", "round-trip:tools.name.long*"]]
+
+
+def test_a_file_is_not_charged_with_the_content_list_that_it_stands_in():
+    breach = {"owner": "messages", "target_path": "$.messages[0].content"}
+    names = ("request:document.pdf", "request:content.multiple")
+    assert groups(*(failed(name, "invalid", "contract.shape", "text.user", **breach) for name in names)) == [
+        ["request:content.multiple", "request:document.pdf*"]
+    ]
+
+
+def test_a_feature_that_is_lost_with_what_it_needs_shares_the_defect_and_stays_in_the_rate():
+    assert groups(
+        failed("reply:tool_use", "dropped", "event.present", "call"),
+        failed(
+            "reply:tool_use.parallel", "dropped", "event.present", "call", probe="tool_use+tool_use.parallel"
+        ),
+    ) == [["reply:tool_use", "reply:tool_use.parallel"]]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (("reply:stop_reason.refusal", "altered", "stop.class", "stop"), ("reply:stop_reason.max_tokens",)),
+        (("request:image", "rejected", "rejected", ""), ("request:document.pdf",)),
+        (("request:thinking", "dropped", "event.present", "reasoning"), ("reply:thinking",)),
+        (("fault:status.500", "altered", "made-up-success", ""), ("fault:stream.cut",)),
+    ],
+)
+def test_one_rule_is_not_always_one_defect(one, other):
+    assert len(groups(failed(*one), failed(*other, *one[1:]))) == 2
+
+
+def test_an_id_outlasts_versions_and_other_defects_and_is_the_routes_own():
+    def named(*others, **place):
+        return with_defects([cell("seed", "dropped", **place), *others])[0].defect
+
+    assert named() == named(version="2.0") == named(cell("top_k", "dropped")) != ""
+    assert len({named(), named(gateway="beta"), named(route="gemini:ollama")}) == 3
+
+
+@pytest.mark.parametrize("name", GOLDEN)
+def test_a_run_of_any_age_gets_the_same_defects_in_any_order(name):
+    stored = load_run(GOLDEN[name]).cells
+    named = with_defects(stored)
+    assert all(bool(each.defect and each.impact) == (each.outcome in FAILURES) for each in named)
+    order = random.Random(1).sample(range(len(stored)), len(stored))
+    assert with_defects(stored[index] for index in order) == [named[index] for index in order]
+    assert with_defects(named) == named
+
+
+def test_a_route_whose_plain_probe_is_invalid_is_not_working_and_not_silent():
+    def gateway(features):
+        return CLEAN if "temperature" in features else lost("", Outcome.INVALID, message="no limit")
+
+    decision = simulate(gateway)
+    cells = [replace(each, family="request") for each in decision.cells]
+    assert plain_refusal(cells) == "no limit"
+    assert [each.feature for each in cells if each.outcome != "preserved"] == ["messages"]
+    assert not any(map(is_silent, cells)) and decision.tally.lossy == 0
+    for each in (each for each in cells if each.outcome == "preserved"):
+        assert ("temperature" in each.evidence) != ("no limit" in each.reason)
+    assert any("temperature" in each.evidence for each in cells if each.feature == "system")
+
+
+def test_a_feature_that_only_ever_stood_in_an_invalid_request_is_an_echo():
+    decision = simulate(lambda features: lost("tools", Outcome.INVALID) if "tools" in features else CLEAN)
+    cells = {
+        c.feature: c for c in with_defects(replace(c, family="request") for c in failing(decision).values())
+    }
+    assert not plain_refusal(cells.values())
+    assert [name for name, each in cells.items() if not each.echo] == ["tools"]
+    assert cells["tools.strict"].defect == cells["tools"].defect
+
+
+def test_evidence_is_filed_under_the_dialect_that_it_used():
+    def sent(features, answer, dialect):
+        made = attempt(SPACE.probe(frozenset(features), "model"), answer, planned=True)
+        return dataclasses.replace(made, forwarded=dialect)
+
+    attempts = [
+        sent([], CLEAN, "openai-chat"),
+        sent(["top_p"], CLEAN, "openai-chat"),
+        sent(["system"], CLEAN, "openai-responses"),
+        sent(["system", "top_p"], lost("top_p", message="it is absent"), "openai-responses"),
+    ]
+    top_p, system = decide(rows(), attempts, planned_cells(["top_p", "system"])).cells
+    assert (top_p.outcome, top_p.forwarded, system.forwarded) == (
+        "preserved",
+        "openai-chat",
+        "openai-responses",
+    )
+    assert top_p.reason == "system + top_p together go out as openai-responses, where it is absent"
+
+
+def test_no_equivalent_does_not_say_that_the_target_has_a_place():
+    causes = [cause for each in replay(GOLDEN["inside-a-loss"]).run.cells for cause in each.causes]
+    excused = [c.finding for c in causes if (c.outcome, c.finding.outcome) == ("no-equivalent", "dropped")]
+    assert excused and all("has no place" in each.message and not each.native for each in excused)

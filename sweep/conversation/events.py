@@ -70,7 +70,8 @@ class Reasoning(Event):
 class ToolCall(Event):
     """`arguments` is parsed JSON, or the raw input text of a `freeform` or `malformed` call.
 
-    A `blank` call came with an empty text for its arguments, which reads as none.
+    A `blank` call came with an empty text for its arguments, which reads as none. `repeats` counts the
+    later fragments of a stream that stated the name again.
     """
 
     name: str
@@ -79,6 +80,7 @@ class ToolCall(Event):
     freeform: bool = False
     malformed: bool = False
     blank: bool = False
+    repeats: int = 0
 
 
 @dataclass(slots=True, kw_only=True)

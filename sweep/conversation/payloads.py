@@ -76,6 +76,9 @@ class Reply:
     A reason to stop that is in no class stands in `stop` as the vendor spells it. `cut` marks a stream with
     no ending. `arrival` is the order in which a stream delivered what its dialect assembles in a fixed
     order, where the two differ. `alternatives` are the choices after the first.
+
+    `ids` is the response's id each time that it is stated, and `lacking` the fields that its vendor's types
+    promise and it lacks. `opening_input` is the input count of an opening event that has a place for one.
     """
 
     events: list[Event] = field(default_factory=list)
@@ -92,3 +95,6 @@ class Reply:
     cut: bool = False
     arrival: list[Event] | None = None
     alternatives: list["Reply"] = field(default_factory=list)
+    ids: list[Setting] = field(default_factory=list)
+    lacking: list[Where] = field(default_factory=list)
+    opening_input: Setting | None = None

@@ -46,7 +46,17 @@ _MEDIA_KINDS: dict[str, MediaKind] = {"image": "image", "audio": "audio", "video
 def noted(payload: Payload, notes: Notes) -> Payload:
     payload.unread, payload.violations, payload.spellings = notes.unread, notes.violations, notes.spellings
     payload.wire = notes.events
+    if isinstance(payload, Reply):
+        payload.ids, payload.lacking = notes.ids, notes.lacking
     return payload
+
+
+def note_envelope(fields: Json, promised: str, at: Where, notes: Notes, *, id_key: str = "") -> None:
+    """`promised` are keys that say nothing of the answer, but without which a typed client cannot read it."""
+    if type(fields) is dict:
+        notes.lacking += [(*at, key) for key in promised.split() if fields.get(key) in (None, "")]
+        if fields.get(id_key):
+            notes.ids.append(Setting(fields[id_key], (*at, id_key)))
 
 
 def author_of(role: str | None) -> Author:

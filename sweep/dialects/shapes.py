@@ -29,13 +29,15 @@ _TYPE_NAMES = {
 class Notes:
     """What a reading met beside the meaning."""
 
-    __slots__ = ("events", "spellings", "unread", "violations")
+    __slots__ = ("events", "ids", "lacking", "spellings", "unread", "violations")
 
     def __init__(self) -> None:
         self.unread: list[Setting] = []
         self.violations: list[Violation] = []
         self.spellings: dict[Where, str] = {}
         self.events: dict[int, Json] = {}
+        self.ids: list[Setting] = []
+        self.lacking: list[Where] = []
 
     def breach(self, rule: str, message: str, at: Where = (), value: Json = None) -> None:
         self.violations.append(Violation(rule, message, at, value))

@@ -212,6 +212,11 @@ _PACED_CLOSING_FRAMES = 3
 _MULTIBYTE_LEAD = re.compile(rb"[\xc2-\xf4]")
 
 
+def separators_escaped(frame: bytes) -> bytes:
+    """As the JSON encoders of Go and of protobuf write a Unicode line separator."""
+    return frame.replace("\u2028".encode(), rb"\u2028")
+
+
 def data_frame(payload: Json, separator: str = "\n\n") -> bytes:
     return f"data: {compact(payload)}{separator}".encode()
 

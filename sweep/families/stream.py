@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sweep.dialects import DIALECTS
 from sweep.families.family import Caller, Family, Stage, send_once
@@ -42,7 +43,9 @@ def _differences_from_twin(streamed: Exchange, plain: Exchange) -> list[FindingR
     if obstacle(plain) or judge_reply(plain).losses:
         return []
     dialect = streamed.client.dialect
-    differences = compare_replies(reply_of(plain.client), reply_of(streamed.client), dialect, dialect).losses
+    # The stream's grammar has been judged against the backend's, which may excuse it.
+    assembled = replace(reply_of(streamed.client), violations=[])
+    differences = compare_replies(reply_of(plain.client), assembled, dialect, dialect).losses
     return [
         FindingRecord(
             outcome=Outcome.ALTERED,

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sweep.conversation import Event, Media, Opaque, Reasoning, Refusal, Reply, Setting, Text
+from sweep.conversation import Event, Media, Opaque, Reasoning, Refusal, Reply, Setting, Text, ToolCall
 from sweep.oracle.alignment import is_malformed
 from sweep.oracle.fields import field_of, is_plain_text
 from sweep.oracle.ledger import Ledger
@@ -109,6 +109,8 @@ def report_missing(ledger: Ledger, event: Event, name: str) -> None:
             ledger.add("dropped", "event.present", name, "is absent", path, event, native=event.kind)
         else:
             ledger.boundary("event.present", name, "is absent", path, event)
+    elif isinstance(event, ToolCall) and event.malformed and not ledger.target_traits.arguments_are_text:
+        ledger.boundary("event.present", name, "was cut inside its arguments, and is absent", path, event)
     elif isinstance(event, Media):
         _report_missing_media(ledger, event, name, path)
     elif isinstance(event, Text | Refusal) and not ledger.place(name):

@@ -9,6 +9,10 @@ from sweep.oracle.values import is_part_of, same_json
 def compare_call(ledger: Ledger, source: ToolCall, target: ToolCall) -> None:
     if ledger.renamed.get(source.name, source.name) != target.name:
         _report_name(ledger, source, target)
+    elif target.repeats and not source.repeats:
+        names = Setting(source.name, source.at), Setting(target.name * (target.repeats + 1), target.at)
+        what = "is repeated in later chunks, and the SDK joins them"
+        ledger.add("altered", "call.name", "call.name", what, f"{ledger.path(source)}.name", *names)
     if source.freeform != target.freeform:
         _compare_wrapped(ledger, source, target)
     elif source.malformed and not target.malformed and not ledger.target_traits.arguments_are_text:

@@ -130,6 +130,14 @@ RULES: dict[str, Rule] = {
     ),
     "stream.opening": Rule("A stream opens with its opening event, once.", _ACCUMULATOR),
     "stream.index": Rule("Indices run from 0 without gaps, and sequence numbers rise.", _ACCUMULATOR),
+    "stream.call-index": Rule("Each Chat call has the next index to itself.", _ACCUMULATOR),
+    "stream.id": Rule("A response keeps one id through its stream.", "Clients gather chunks by their id."),
+    "reply.envelope": Rule(
+        "A reply, and each event, has the ids, counts and other fields that its type promises.", _TYPES
+    ),
+    "reply.split": Rule(
+        "One answer stays in one choice.", "A client that asked for one reads only the first."
+    ),
     "stream.not-open": Rule("A delta goes to an open block of its own kind.", _ACCUMULATOR),
     "stream.unclosed": Rule("Every block is closed before the stream ends.", _ACCUMULATOR),
     "stream.role": Rule("The chunks of a Chat choice add up to the role assistant.", _ACCUMULATOR),

@@ -1,7 +1,8 @@
 """Makes the probe of a row on one pair of dialects."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 
 from sweep.conversation import Json
 from sweep.dialects import DIALECTS
@@ -35,6 +36,8 @@ def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str
     reply = reply_draft(answering, sign)
     call_ids = not answers or has_call_ids(own, features.dialect)
     script = script_of(reply, answering, call_ids=call_ids)
+    if edits := [e for each in answering for e in each.reply.wire if backend in (e.only or (backend,))]:
+        script = replace(script, style=replace(script.style, edit=partial(reduce, edited, edits)))
     script = _SCRIPTS.setdefault(repr(script), script) if family == "request" else script
     owners = _owners(reply if answers else request, own, features)
     shown = {*row, *owners.values(), features.family.base}
@@ -61,7 +64,7 @@ def play(script: Script, family: FamilyTraits, dialect: str) -> None:
     if family.streamed:
         DIALECTS[dialect].writer.stream(script.reply, "", script.style)
     else:
-        DIALECTS[dialect].writer.reply(script.reply, "")
+        DIALECTS[dialect].writer.reply(script.reply, "", script.style)
 
 
 def _asked(own: Sequence[Feature], requests: FeatureSet) -> Row:

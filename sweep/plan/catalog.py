@@ -46,7 +46,7 @@ class Catalog:
         if (family, client, backend) not in self._spaces:
             source, target = (backend, client) if self.traits(family).judges_answers else (client, backend)
             written = self._expressible(family, source).features.values()
-            offered = [feature for feature in written if target not in feature.never_target]
+            offered = [feature for feature in written if feature.is_offered(source, target)]
             kept = FeatureSet(self._families[family], source, offered, target)
             self._spaces[family, client, backend] = RouteSpace(kept, self._expressible("request", client))
         return self._spaces[family, client, backend]

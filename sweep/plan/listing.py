@@ -62,5 +62,5 @@ def probe_bytes(probe: Probe, family: FamilyTraits, backend: str) -> bytes:
     elif probe.stream:
         answer = b"".join(writer.stream(script.reply, model, script.style))
     else:
-        answer = compact(writer.reply(script.reply, model)).encode() + b"\n"
+        answer = compact(writer.reply(script.reply, model, script.style)).encode() + b"\n"
     return probe.body + b"\n" + answer

@@ -29,6 +29,8 @@ def has_place(
     """`carried` is the feature with all that it builds on, and `written` their request, read back."""
     if target.name in feature.target_has_place:
         return feature.target_has_place[target.name]
+    if in_answer and feature.same_dialect:
+        return True
     if in_answer:
         reply = script_of(reply_draft(carried, str), carried, call_ids=True).reply
         events, fields, fits = reply.events, set(_reply_fields(reply)), True

@@ -88,6 +88,9 @@ class RouteSpace:
     def probe(self, row: Row, model: str) -> Probe:
         return self._probe(self._source.closure(row), model)
 
+    def is_variation(self, feature: str) -> bool:
+        return self._source.features[feature].variation
+
     def has_place(self, feature: str) -> bool:
         return self._has_place(feature)
 

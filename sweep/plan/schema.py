@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, StringConstra
 from sweep.conversation import Author, StopClass
 from sweep.datafiles import Table, suggestion
 from sweep.dialects import DIALECTS
+from sweep.dialects.styles import STYLES
 from sweep.plan.files import MOCK
 from sweep.plan.generating import generated
 from sweep.plan.probe import Check, Fault, Then
@@ -176,17 +177,8 @@ class ReplyPart(Part):
     usage: dict[Literal["input", "output", "cache_read", "cache_write", "reasoning"], int] = Field(
         default_factory=dict
     )
-    style: tuple[
-        Literal[
-            "split_escape",
-            "split_character",
-            "interleave_calls",
-            "reasoning_with_text",
-            "trailing_usage",
-            "paced",
-        ],
-        ...,
-    ] = ()
+    style: tuple[Annotated[str, _among(STYLES, "style")], ...] = ()
+    wire: tuple[WireEdit, ...] = ()
     calls_forwarded_tools: StrictBool = False
     fault: Fault | None = None
     status: Annotated[int, Field(ge=400, le=599)] | None = None
@@ -202,6 +194,7 @@ class Feature(Table):
     only: tuple[Dialect, ...] = ()
     never: tuple[Dialect, ...] = ()
     never_target: tuple[Dialect, ...] = ()
+    same_dialect: StrictBool = False
     target_has_place: dict[Dialect, StrictBool] = Field(default_factory=dict)
     refused_by_models: tuple[str, ...] = ()
     needs: tuple[Name, ...] = ()
@@ -211,6 +204,7 @@ class Feature(Table):
     implied_in: tuple[Dialect, ...] = ()
     asks: tuple[str, ...] = ()
     owns: tuple[str, ...] = ()
+    variation: StrictBool = False
     shares: Name | None = None
     call_ids: StrictBool = False
     canaries: tuple[str, ...] = ()
@@ -225,6 +219,9 @@ class Feature(Table):
 
     def is_for(self, dialect: str) -> bool:
         return dialect in (self.only or DIALECTS) and dialect not in self.never
+
+    def is_offered(self, source: str, target: str) -> bool:
+        return target not in self.never_target and (source == target or not self.same_dialect)
 
     def is_implied(self, dialect: str) -> bool:
         return self.implied or dialect in self.implied_in

@@ -50,5 +50,8 @@ class Space(Protocol):
     def probe(self, row: Row, model: str) -> Probe:
         """A valid request for every row that the methods above can return."""
 
+    def is_variation(self, feature: str) -> bool:
+        """Whether it varies what other features carry, and so answers for each loss that needs it."""
+
     def has_place(self, feature: str) -> bool:
         """Whether the target dialect could carry the feature."""

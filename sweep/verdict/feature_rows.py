@@ -125,12 +125,15 @@ class FeatureRows:
         for key in unit.keys:
             has_own_cell = bool(self._owner(key)) or key.outcome is Outcome.INVENTED
             smallest: list[Row] = []
+            is_settled = False
             for row in by_size(unit.cases_showing(key)):
-                if not any(other <= row for other in smallest) and not self._is_bystander(unit, key, row):
+                if any(other <= row for other in smallest):
+                    continue
+                is_varied = bool(self._variations(key, row))
+                if (is_varied or not is_settled) and not self._is_bystander(unit, key, row):
                     smallest.append(row)
                     yield Witness(key, row)
-                    if has_own_cell:
-                        break
+                    is_settled |= has_own_cell and not is_varied
 
     def charges(self, unit: Unit[Row], features: Sequence[str]) -> dict[str, list[Charge[Row]]]:
         witnesses = list(self.witnesses(unit))
@@ -249,6 +252,8 @@ class FeatureRows:
     def _charged(self, unit: Unit[Row], witness: Witness[Row]) -> list[str]:
         key, row = witness
         base, leaves = self._space.base, self._leaves(row)
+        if (variations := self._variations(key, row)) and self._is_minimal(unit, witness):
+            return variations
         if key.outcome is Outcome.INVENTED:
             return [NOTHING_INVENTED]
         if owner := self._owner(key):
@@ -291,6 +296,8 @@ class FeatureRows:
         is_borne_out = is_minimal or unit.is_steady(*witness)
         beside = [leaf for leaf in self._leaves(row) if is_borne_out and leaf not in self._own_row(key.owner)]
         trigger = sorted([owner] * bool(owner) + beside) or [self._space.base or feature]
+        if feature in self._variations(key, row):
+            trigger = self._leaves(row)
         is_inside_a_drop = key.outcome is Outcome.DROPPED and owner not in ("", feature)
         is_left_out = key.outcome is Outcome.REJECTED or is_inside_a_drop
         has_no_place = is_left_out and feature != NOTHING_INVENTED and not self._space.has_place(feature)
@@ -312,6 +319,10 @@ class FeatureRows:
         leaves = self._leaves(row)
         smaller = [row - {leaf} for leaf in leaves if leaf not in self._own_row(key.owner)]
         return len(leaves) <= 1 or all(unit.of(each) and not unit.showing(key, each) for each in smaller)
+
+    def _variations(self, key: FindingKey, row: Row) -> list[str]:
+        """Those of the row that may have brought the finding about, though another feature owns its place."""
+        return sorted(filter(self._space.is_variation, row - self._own_row(key.owner)))
 
     def _owner(self, key: FindingKey) -> str:
         """None for the base feature: what the plain probe carries well is not its fault."""

@@ -144,7 +144,7 @@ GRAMMAR = [
     (A, sse(START, OPEN, DELTA, FAILURE), None),
     (C, sse(FIRST, chunk("stop")), None),
     (C, sse(FIRST, FIRST, chunk("stop")), "stream.role"),
-    (C, sse(FIRST, chunk("tool_calls", tool_calls=[call("a") | {"index": 1}])), "stream.index"),
+    (C, sse(FIRST, chunk("tool_calls", tool_calls=[call("a") | {"index": 1}])), "stream.call-index"),
     (C, sse(FIRST, chunk("stop"), chunk(content="more")), "stream.after-end"),
     (C, sse(FIRST) + "data: [DONE]\n\n", "stream.no-ending"),
     (R, sse(*ITEM_EVENTS), None),

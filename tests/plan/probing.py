@@ -5,6 +5,31 @@ import json
 from sweep.dialects import DIALECTS
 from sweep.families import load_catalog
 
+OFF_TYPE = frozenset(
+    [
+        "fields.sparse",
+        "fields.unknown",
+        "events.unknown",
+        "events.empty_final_output",
+        "chunks.no_choices",
+        "role.absent",
+        "role.repeated",
+        "tool_use.id.absent",
+        "tool_use.id.repeated",
+        "tool_use.input.absent",
+        "tool_use.name.repeated",
+        "tool_use.index.repeated",
+        "tool_use.index.absent",
+        "tool_use.index.from_one",
+        "tool_use.whole",
+    ]
+)
+"""Answers that real servers give, though some vendor's types or accumulator do not allow for them."""
+
+
+def is_off_type(probe):
+    return probe.family in ("reply", "stream") and not OFF_TYPE.isdisjoint(probe.features)
+
 
 def space_of(family, dialect):
     return load_catalog().space(family, dialect, dialect)
@@ -17,7 +42,9 @@ def probes_of(space, dialect):
 
 
 def plain_reply(probe, dialect):
-    return DIALECTS[dialect].writer.reply(probe.script.reply, DIALECTS[dialect].default_model)
+    return DIALECTS[dialect].writer.reply(
+        probe.script.reply, DIALECTS[dialect].default_model, probe.script.style
+    )
 
 
 def stream_writes(probe, dialect):

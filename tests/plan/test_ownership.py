@@ -9,7 +9,7 @@ from sweep.families import load_catalog
 from sweep.families.reading import owner_of, record_of
 from sweep.oracle.judge import compare_replies, compare_requests
 from sweep.plan.probe import TOKEN
-from tests.plan.probing import judged_payload, plain_reply, probes_of, space_of
+from tests.plan.probing import is_off_type, judged_payload, plain_reply, probes_of, space_of
 
 each_dialect = pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 each_family = pytest.mark.parametrize("family", ["request", "reply", "stream"])
@@ -71,9 +71,10 @@ def test_every_probe_keeps_the_contract_and_a_copy_passes(family, dialect):
     for probe in probes_of(space_of(family, dialect), dialect):
         payload = judged_payload(probe, dialect)
         assert not read("request", dialect, json.loads(probe.body)).violations, probe.id
-        assert not read(family, dialect, payload).violations, probe.id
         judgement = judge(family, dialect, payload, payload)
-        assert (judgement.findings, judgement.unread) == ([], []), probe.id
+        assert judgement.findings == [], probe.id
+        if not is_off_type(probe):
+            assert (read(family, dialect, payload).violations, judgement.unread) == ([], []), probe.id
 
 
 @each_dialect
@@ -82,6 +83,8 @@ def test_damage_is_charged_to_the_feature_and_to_no_other(family, dialect):
     space, charged = space_of(family, dialect), {}
     for feature in space.features:
         probe = space.probe(space.alone(feature), "m")
+        if space.is_variation(feature) or feature.startswith(("envelope", "usage.opening")):
+            continue  # test_answers.py has these
         payload = judged_payload(probe, dialect)
         losses = judge(family, dialect, payload, damaged(space, dialect, feature, payload)).losses
         charged[feature] = {
@@ -106,6 +109,8 @@ def test_a_stream_reads_as_its_plain_reply(dialect):
     for probe in probes_of(space_of("stream", dialect), dialect):
         plain = read("reply", dialect, plain_reply(probe, dialect))
         streamed = read("stream", dialect, judged_payload(probe, dialect))
+        if is_off_type(probe):
+            continue
         assert compare_replies(plain, streamed, dialect, dialect).findings == [], probe.id
 
 

@@ -22,17 +22,24 @@ FROM_CHAT = "openai-chat:anthropic"
 ANTHROPIC_ONLY = """thinking.signature redacted_thinking cache_control.system cache_control.message
     cache_control.tools cache_control.ttl cache_control.tool_result"""
 SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
+ANTHROPIC_ANSWERS = f"""{SIGNED_THINKING} thinking.only thinking.omitted thinking.signature.long
+    thinking.multiple tool_use.text_after tool_use.text_between stop_reason.stop_sequence
+    stop_reason.pause_turn stop_reason.schema_enforcement_failed stop_reason.refusal.details"""
+GEMINI_ANSWERS = "text.signature tool_use.signature stop_reason.malformed_function_call"
 NO_EQUIVALENT = {
     TO_CHAT: {
         "request": f"""{ANTHROPIC_ONLY} document.text top_k thinking.budget_tokens thinking.adaptive
             thinking.history tools.name.long tool_use.text_after tool_result.is_error tool_result.image""",
+        "reply": "thinking.details",
         "profile": "claude-code",
     },
     TO_GEMINI: {
         "request": f"""{ANTHROPIC_ONLY} system.mid_conversation metadata.user_id output_config.effort
             tools.strict disable_parallel_tool_use tool_result.image""",
-        "reply": "text.signature tool_use.signature",
-        "stream": "text.signature tool_use.signature",
+        "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
+            stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
+            stop_reason.malformed_response""",
+        "stream": GEMINI_ANSWERS,
         "profile": "claude-code",
     },
     TO_RESPONSES: {
@@ -49,8 +56,8 @@ NO_EQUIVALENT = {
     FROM_CHAT: {
         "request": """messages.name image.detail seed frequency_penalty presence_penalty logit_bias logprobs
             top_logprobs n prompt_cache_key verbosity response_format.json_object tool_choice.allowed""",
-        "reply": f"{SIGNED_THINKING} stop_reason.stop_sequence tool_use.text_after",
-        "stream": f"{SIGNED_THINKING} stop_reason.stop_sequence tool_use.text_after",
+        "reply": ANTHROPIC_ANSWERS,
+        "stream": ANTHROPIC_ANSWERS,
         "round-trip": SIGNED_THINKING,
     },
 }

@@ -6,7 +6,7 @@ import pydantic
 import pytest
 
 from sweep.dialects import DIALECTS, WIRE_DIALECTS
-from tests.plan.probing import plain_reply, probes_of, space_of, stream_writes
+from tests.plan.probing import is_off_type, plain_reply, probes_of, space_of, stream_writes
 from tests.writers.vendors import EVENT_TYPES, REPLY_TYPES, adapter, assemble, check_request, payloads_of
 
 pytestmark = pytest.mark.parametrize("dialect", WIRE_DIALECTS)
@@ -16,7 +16,8 @@ pytestmark = pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 def test_requests_and_replies_fit_the_types(dialect, family):
     for probe in probes_of(space_of(family, dialect), dialect):
         check_request(dialect, json.loads(probe.body))
-        adapter(REPLY_TYPES[dialect]).validate_json(json.dumps(plain_reply(probe, dialect)))
+        if not is_off_type(probe):
+            adapter(REPLY_TYPES[dialect]).validate_json(json.dumps(plain_reply(probe, dialect)))
 
 
 def test_the_check_refuses_an_unknown_key(dialect):
@@ -25,15 +26,19 @@ def test_the_check_refuses_an_unknown_key(dialect):
         check_request(dialect, body | {"top_q": 1})
 
 
+def typed_streams(dialect):
+    return [probe for probe in probes_of(space_of("stream", dialect), dialect) if not is_off_type(probe)]
+
+
 def test_stream_events_fit_the_types(dialect):
-    for probe in probes_of(space_of("stream", dialect), dialect):
+    for probe in typed_streams(dialect):
         for payload in payloads_of(b"".join(stream_writes(probe, dialect))):
-            if payload != {"type": "ping"}:
+            if payload.get("type") not in ("ping", "keepalive"):
                 adapter(EVENT_TYPES[dialect]).validate_json(json.dumps(payload))
 
 
 def test_the_sdk_assembles_each_stream_to_the_plain_reply(dialect):
-    for probe in probes_of(space_of("stream", dialect), dialect):
+    for probe in typed_streams(dialect):
         SAME[dialect](assemble(dialect, stream_writes(probe, dialect)), plain_reply(probe, dialect))
 
 
@@ -52,11 +57,11 @@ def _within(expected, found):
         return all(_within(value, found.get(key)) for key, value in expected.items())
     if isinstance(expected, list):
         return len(expected) == len(found or []) and all(map(_within, expected, found or []))
-    return expected == found
+    return expected == found or not (expected or found)
 
 
 def _same_message(message, reply):
-    assert _within(reply, message.to_dict(warnings=False))
+    assert _within(reply, message.to_dict(mode="json", warnings=False))
 
 
 def _same_completion(completion, reply):
@@ -68,10 +73,9 @@ def _same_response(events, reply):
     assert _within(reply, events[-1].response.to_dict(warnings=False))
     for index, item in enumerate(reply["output"]):
         deltas = [e.delta for e in events if e.type.endswith(".delta") and e.output_index == index]
-        parts = item.get("content") or item.get("summary") or [item]
-        assert "".join(deltas) == next(
-            parts[0][key] for key in ("text", "refusal", "arguments") if key in parts[0]
-        )
+        parts = [*item.get("summary", ()), *item.get("content", ()), item]
+        keys = ("text", "refusal", "arguments", "input")
+        assert "".join(deltas) == "".join(part[key] for part in parts for key in keys if key in part)
 
 
 def _same_candidate(chunks, reply):
@@ -86,7 +90,9 @@ def _same_candidate(chunks, reply):
     whole = adapter(REPLY_TYPES["gemini"]).validate_json(json.dumps(reply))
     assert content(chunks) == content([whole])
     assert chunks[-1].usage_metadata == whole.usage_metadata
-    assert chunks[-1].candidates[0].finish_reason == whole.candidates[0].finish_reason
+    assert [each.finish_reason for each in chunks[-1].candidates or ()] == [
+        each.finish_reason for each in whole.candidates or ()
+    ]
 
 
 def _same_chat_response(lines, reply):
@@ -94,8 +100,11 @@ def _same_chat_response(lines, reply):
     for key in ("content", "thinking"):
         assert "".join(line.message.get(key) or "" for line in lines) == message.get(key, "")
     calls = [call.model_dump() for line in lines for call in line.message.tool_calls or ()]
-    assert calls == message.get("tool_calls", [])
-    assert _within({key: value for key, value in reply.items() if key != "message"}, lines[-1].model_dump())
+    assert calls == [{"function": call["function"]} for call in message.get("tool_calls", [])]
+    assert _within(
+        {key: value for key, value in reply.items() if key not in ("message", "logprobs")},
+        lines[-1].model_dump(),
+    )
 
 
 SAME = {

@@ -71,7 +71,7 @@ def _unrolled(value):
 
 
 def payloads_of(stream):
-    lines = (line.removeprefix(b"data: ") for line in stream.splitlines())
+    lines = (line.removeprefix(b"data:").lstrip() for line in stream.splitlines())
     return [json.loads(line) for line in lines if line.startswith(b"{")]
 
 

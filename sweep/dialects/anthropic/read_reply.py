@@ -4,7 +4,7 @@ from sweep.conversation import Json, Reply, Setting, Where
 from sweep.dialects.anthropic import contract
 from sweep.dialects.anthropic.read_blocks import read_content
 from sweep.dialects.links import check_reply
-from sweep.dialects.reading import count, error_reply, noted, same_names, take
+from sweep.dialects.reading import count, error_reply, note_envelope, noted, same_names, take
 from sweep.dialects.shapes import Notes
 
 _EXTRAS = same_names("container stop_details")
@@ -16,6 +16,7 @@ def read_reply(body: Json) -> Reply:
         return error_reply(body, notes)
     body = contract.REPLY.admit(body, (), notes) or {}
     reply = Reply(events=read_content(body.get("content"), "assistant", ("content",), notes))
+    note_envelope(body, "id model content", (), notes)
     read_ending(reply, body, (), notes)
     read_usage(reply, body.get("usage") or {}, ("usage",))
     check_reply(reply, notes)

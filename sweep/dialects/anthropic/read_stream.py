@@ -9,7 +9,7 @@ from sweep.dialects.anthropic.read_reply import read_ending, read_usage
 from sweep.dialects.framing import json_object, server_sent_events
 from sweep.dialects.jsontext import BROKEN, parse
 from sweep.dialects.links import check_reply
-from sweep.dialects.reading import error_reply, merge_usage, noted
+from sweep.dialects.reading import error_reply, merge_usage, note_envelope, noted
 from sweep.dialects.shapes import MALFORMED, Notes
 
 # By delta: the blocks that take it, and the key of its fragment.
@@ -99,6 +99,10 @@ class _Assembly:
         message = event.get("message") or {}
         self.usage_at = (*at, "message", "usage")
         merge_usage(self.usage, message.get("usage") or {})
+        note_envelope(message, "id model", (*at, "message"), self.notes)
+        opening = Reply()
+        read_usage(opening, self.usage, self.usage_at)
+        self.reply.opening_input = opening.usage.get("input", Setting(0, self.usage_at))
         for position, block in enumerate(message.get("content") or ()):
             self.blocks.append(_Block(block, (*at, "message", "content", position), is_open=False))
 

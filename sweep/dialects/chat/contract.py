@@ -116,6 +116,7 @@ _USAGE = Obj(
 _ENVELOPE = {
     "usage": _USAGE,
     **anything("id created model metadata moderation service_tier system_fingerprint obfuscation"),
+    "prompt_filter_results": ANY,  # Azure's verdict on the request
     **anything("timings time_info"),  # the durations that compatible servers add
 }
 _SAID = {

@@ -5,7 +5,7 @@ from sweep.dialects.chat import contract
 from sweep.dialects.chat.read_messages import read_assistant
 from sweep.dialects.links import check_reply
 from sweep.dialects.openai_shared import reading as shared
-from sweep.dialects.reading import count, error_reply, noted
+from sweep.dialects.reading import count, error_reply, note_envelope, noted
 from sweep.dialects.shapes import Notes
 
 _FOREIGN_COUNTS = {
@@ -21,6 +21,7 @@ def read_reply(body: Json) -> Reply:
     if type(body) is dict and body.get("error"):
         return error_reply(body, notes)
     body = contract.REPLY.admit(body, (), notes) or {}
+    note_chat_envelope(body, (), notes)
     choices = [
         _choice(choice, ("choices", index), notes) for index, choice in enumerate(body.get("choices") or ())
     ]
@@ -28,6 +29,11 @@ def read_reply(body: Json) -> Reply:
     reply.alternatives = choices[1:]
     read_usage(reply, body.get("usage") or {}, ("usage",))
     return noted(reply, notes)
+
+
+def note_chat_envelope(body: dict[str, Json], at: Where, notes: Notes) -> None:
+    note_envelope(body, "id object created model", at, notes, id_key="id")
+    note_envelope(body.get("usage"), "prompt_tokens completion_tokens total_tokens", (*at, "usage"), notes)
 
 
 def _choice(choice: dict[str, Json], at: Where, notes: Notes) -> Reply:

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
-from sweep.conversation import Event, Json, Opaque, Reasoning, Refusal, Reply, Setting, Text, Where
+from sweep.conversation import Event, Json, Opaque, Reasoning, Refusal, Reply, Setting, Text, ToolCall, Where
 from sweep.dialects.chat import contract
 from sweep.dialects.chat.read_messages import REASONING_TEXTS, read_call, read_reasoning
-from sweep.dialects.chat.read_reply import read_usage, stop_of
+from sweep.dialects.chat.read_reply import note_chat_envelope, read_usage, stop_of
 from sweep.dialects.framing import json_object, server_sent_events
 from sweep.dialects.links import check_reply
 from sweep.dialects.reading import Arrivals, error_reply, merge_usage, noted, opaque
@@ -14,11 +14,15 @@ from sweep.dialects.shapes import Notes
 _LEGACY_CALL = -1
 
 
+def _function_of(fragment: dict[str, Json]) -> dict[str, Json]:
+    return fragment.get("function") or fragment.get("custom") or {}
+
+
 class _Call:
-    """The SDK joins every string of a call's fragments, its id and name too."""
+    """The SDK joins every string of a call's fragments. Other clients take a repeated id or name once."""
 
     def __init__(self, slot: int, at: Where) -> None:
-        self.slot, self.at = slot, at
+        self.slot, self.at, self.repeats = slot, at, 0
         self.fields: dict[str, Json] = {}
         self.pieces: defaultdict[str, list[str]] = defaultdict(list)
 
@@ -26,11 +30,21 @@ class _Call:
         for key in ("type", "extra_content"):
             if fragment.get(key):
                 self.fields[key] = fragment[key]
-        if fragment.get("id"):
+        if fragment.get("id") and fragment["id"] != self.said("id"):
             self.pieces["id"].append(fragment["id"])
-        for key, piece in (fragment.get("function") or fragment.get("custom") or {}).items():
-            if type(piece) is str and key != "id":
+        for key, piece in _function_of(fragment).items():
+            if key == "name" and piece and piece == self.said(key):
+                self.repeats += 1
+            elif type(piece) is str and key != "id":
                 self.pieces[key].append(piece)
+
+    def said(self, key: str) -> str:
+        return "".join(self.pieces.get(key, ()))
+
+    def is_other_than(self, fragment: dict[str, Json]) -> bool:
+        """Whether the fragment opens another call, with an id and a name of its own."""
+        has_heads = self.said("id") and self.said("name") and _function_of(fragment).get("name")
+        return bool(has_heads and fragment.get("id") and fragment["id"] != self.said("id"))
 
     def event(self, notes: Notes, *, legacy: bool) -> Event:
         joined = {key: "".join(pieces) for key, pieces in self.pieces.items()}
@@ -39,7 +53,10 @@ class _Call:
         for key in ("name",) if legacy else needed:
             if not needed[key]:
                 notes.breach("contract.required", "is required of an assembled call", (*self.at, key))
-        return read_call(entry, self.at)
+        call = read_call(entry, self.at)
+        if isinstance(call, ToolCall):
+            call.repeats = self.repeats
+        return call
 
 
 class _Choice:
@@ -49,6 +66,7 @@ class _Choice:
         self.arrivals = Arrivals()
         self.roles: list[str] = []
         self.calls: dict[int, _Call] = {}
+        self.displaced: list[_Call] = []
         self.signed: list[Event] = []
         self.lists: dict[str, Setting] = {}
 
@@ -106,10 +124,15 @@ class _Choice:
         if index is None:
             return len(self.calls) if fragment.get("id") or not self.calls else len(self.calls) - 1
         if index not in self.calls and index != len(self.calls):
-            self.notes.breach("stream.index", f"must be {len(self.calls)}", (*at, "index"), index)
+            self.notes.breach("stream.call-index", f"must be {len(self.calls)}", (*at, "index"), index)
         return index
 
     def _call(self, index: int, fragment: dict[str, Json], at: Where) -> None:
+        call = self.calls.get(index)
+        if call and call.is_other_than(fragment):
+            message = "is that of an earlier call, and the SDK fuses the two"
+            self.notes.breach("stream.call-index", message, (*at, "index"), index)
+            self.displaced.append(self.calls.pop(index))
         if index not in self.calls:
             self.calls[index] = _Call(len(self.arrivals.events), at)
             self.arrivals.events.append(Opaque(author="assistant", kind="unfinished", value=None))
@@ -117,7 +140,7 @@ class _Choice:
 
     def finish(self) -> Reply:
         reply = self.reply
-        for index, call in self.calls.items():
+        for index, call in (*self.calls.items(), *enumerate(self.displaced)):
             self.arrivals.events[call.slot] = call.event(self.notes, legacy=index == _LEGACY_CALL)
         self.arrivals.deliver(reply)
         for event in (*reply.events, *(reply.arrival or ())):
@@ -137,9 +160,10 @@ class _Choice:
         return reply
 
 
-def _joined(fragments: list[dict[str, Json]]) -> dict[str, str]:
+def _joined(fragments: list[dict[str, Json]]) -> dict[str, Json]:
     keys = ("data", "transcript")
-    return {key: "".join(str(fragment.get(key) or "") for fragment in fragments) for key in keys}
+    stated = {key: value for fragment in fragments for key, value in fragment.items() if value is not None}
+    return stated | {key: "".join(str(fragment.get(key) or "") for fragment in fragments) for key in keys}
 
 
 def read_stream(raw: str | bytes) -> Reply:
@@ -162,6 +186,7 @@ def read_stream(raw: str | bytes) -> Reply:
             error, ended = error_reply(chunk, notes, (index,)).error, True
         else:
             chunk = contract.CHUNK.admit(chunk, (index,), notes)
+            note_chat_envelope(chunk, (index,), notes)
             for position, choice in enumerate(chunk.get("choices") or ()):
                 number = choice.get("index") or 0
                 if number not in choices:

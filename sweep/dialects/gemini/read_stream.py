@@ -10,7 +10,7 @@ from sweep.dialects.gemini import contract
 from sweep.dialects.gemini.read_parts import read_part
 from sweep.dialects.gemini.read_reply import read_ending, read_feedback, read_usage
 from sweep.dialects.jsontext import parse
-from sweep.dialects.reading import error_reply, merge_usage, noted
+from sweep.dialects.reading import error_reply, merge_usage, note_envelope, noted
 from sweep.dialects.shapes import Notes
 
 _DECODER = json.JSONDecoder()
@@ -144,6 +144,7 @@ def read_stream(raw: str | bytes) -> Reply:
                 if number not in candidates:
                     candidates[number] = _Candidate(notes)
                 candidates[number].add(candidate, (index, "candidates", position))
+            note_envelope(chunk, "", (index,), notes, id_key="responseId")
             read_feedback(envelope, chunk, (index,))
             if chunk.get("usageMetadata"):
                 merge_usage(usage, chunk["usageMetadata"])

@@ -16,6 +16,7 @@ from sweep.dialects.writing import (
     objects,
     present,
     require,
+    separators_escaped,
     stop_reason,
     text_pieces,
     without,
@@ -62,7 +63,7 @@ class GeminiWriter:
             payload["usageMetadata"] = _usage_so_far(body["usageMetadata"], sent + 1, style)
         if reply.error:
             payloads.append(self.error(503, reply.error.message))
-        return writes([data_frame(payload, _SEPARATOR) for payload in payloads], style)
+        return writes([separators_escaped(data_frame(payload, _SEPARATOR)) for payload in payloads], style)
 
     def error(self, status: int, message: str) -> Json:
         name = _STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")

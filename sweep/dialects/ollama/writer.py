@@ -24,6 +24,7 @@ from sweep.dialects.writing import (
     require,
     required,
     result_name,
+    separators_escaped,
     stop_reason,
     text_pieces,
     turns,
@@ -60,7 +61,7 @@ class OllamaWriter:
         elif reply.stop:
             last = lines.pop() if lines and (style.content_in_finish or style.one_chunk) else _line(model, {})
             lines.append(last | without(body, "message", "logprobs"))
-        return writes([f"{compact(line)}\n".encode() for line in lines], style)
+        return writes([separators_escaped(f"{compact(line)}\n".encode()) for line in lines], style)
 
     def error(self, status: int, message: str) -> Json:
         return {"error": message}

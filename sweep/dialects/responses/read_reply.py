@@ -3,7 +3,7 @@
 from sweep.conversation import Json, Reply, Setting, Where
 from sweep.dialects.links import check_reply
 from sweep.dialects.openai_shared.reading import read_usage
-from sweep.dialects.reading import ending_class, error_reply, noted, read_failure
+from sweep.dialects.reading import ending_class, error_reply, note_envelope, noted, read_failure
 from sweep.dialects.responses import contract
 from sweep.dialects.responses.read_items import read_item
 from sweep.dialects.shapes import Notes
@@ -18,11 +18,17 @@ def read_reply(body: Json) -> Reply:
     body = contract.REPLY.admit(body, (), notes) or {}
     if body.get("output") is None and not body.get("status"):
         notes.breach("contract.required", "is required", ("output",))
+    note_response(body, (), notes)
     reply = Reply()
     for index, item in enumerate(body.get("output") or ()):
         add_item(reply, item, ("output", index), notes)
     read_ending(reply, body, (), notes)
     return noted(reply, notes)
+
+
+def note_response(response: dict[str, Json], at: Where, notes: Notes) -> None:
+    note_envelope(response, "id object created_at model output", at, notes, id_key="id")
+    note_envelope(response.get("usage"), "input_tokens output_tokens total_tokens", (*at, "usage"), notes)
 
 
 def add_item(reply: Reply, item: dict[str, Json], at: Where, notes: Notes) -> None:

@@ -3,10 +3,10 @@
 from sweep.conversation import Json, Reply, Setting, Where
 from sweep.dialects.framing import json_object, server_sent_events
 from sweep.dialects.jsontext import BROKEN, parse
-from sweep.dialects.reading import noted, read_failure
+from sweep.dialects.reading import note_envelope, noted, read_failure
 from sweep.dialects.responses import contract
 from sweep.dialects.responses.read_items import text_of
-from sweep.dialects.responses.read_reply import add_item, read_ending
+from sweep.dialects.responses.read_reply import add_item, note_response, read_ending
 from sweep.dialects.shapes import MALFORMED, Notes
 
 Slot = tuple[str, int]
@@ -147,7 +147,10 @@ class _Assembly:
             if number <= self.sequence:
                 self.notes.breach("stream.index", "must rise", (*at, "sequence_number"), number)
             self.sequence = number
+        is_of_a_text = subject not in ("", "output_item")
+        note_envelope(event, "sequence_number" + " item_id" * is_of_a_text, at, self.notes)
         if not subject:
+            note_response(event.get("response") or {}, (*at, "response"), self.notes)
             if step in _ENDINGS:
                 self.ending = (step, event.get("response") or {}, (*at, "response"))
         elif subject != "output_item":
@@ -163,6 +166,8 @@ class _Assembly:
         if index is not None and index != len(self.items):
             self.notes.breach("stream.index", f"must be {len(self.items)}", (*at, "output_index"), index)
         item = StreamedItem(event.get("item") or {"type": MALFORMED}, (*at, "item"))
+        if item.item["type"] == "message":
+            note_envelope(item.item, "content", item.at, self.notes)  # the SDK appends the parts to it
         self.items.append(item)
         self.by_index[index] = item
 

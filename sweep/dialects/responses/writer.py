@@ -20,6 +20,7 @@ from sweep.dialects.writing import (
     event_frame,
     in_turns,
     misplaced,
+    native,
     objects,
     refuse_traits,
     require,
@@ -154,6 +155,8 @@ def _item(event: Event, index: int) -> Object:
     refuse_traits(event)
     part: Object
     match event:
+        case _ if native(event):
+            return native(event)
         case Reasoning():
             return reasoning_item(event, index)
         case ToolCall():

@@ -118,6 +118,14 @@ def _usage(usage):
     )
 
 
+def _object_of(arguments):
+    """An object cannot hold arguments that the token limit has cut."""
+    try:
+        return json.loads(arguments)
+    except ValueError:
+        return {}
+
+
 @dataclass
 class _Block:
     """`gathered` has the text so far under each delta's key, and `unsent` the events that wait."""
@@ -139,7 +147,7 @@ class _Block:
 
     def whole(self):
         if self.start["type"] == "tool_use":
-            return self.start | {"input": json.loads(self.gathered.get("partial_json", "{}"))}
+            return self.start | {"input": _object_of(self.gathered.get("partial_json", "{}"))}
         return self.start | self.gathered
 
     def awaits_arguments(self):
@@ -233,7 +241,7 @@ def read_reply(body):
 
 
 def read_stream(lines):
-    usage, reason, without_arguments = {}, None, set()
+    usage, reason, without_arguments = {}, None, {}
     for payload in payloads(lines):
         index, delta = payload.get("index"), payload.get("delta", {})
         match payload["type"]:
@@ -242,15 +250,15 @@ def read_stream(lines):
             case "content_block_start":
                 yield from _read_block(index, payload["content_block"])
                 if payload["content_block"]["type"] == "tool_use":
-                    without_arguments.add(index)
+                    without_arguments[index] = payload["content_block"]["input"]
             case "content_block_delta" if delta.get("partial_json"):
-                without_arguments.discard(index)
+                without_arguments.pop(index, None)
                 yield Arguments(index, delta["partial_json"])
             case "content_block_delta":
                 yield Thought(delta.get("thinking", ""), index, delta.get("signature", ""))
                 yield Text(delta.get("text", ""), index)
             case "content_block_stop" if index in without_arguments:
-                yield Arguments(index, "{}")
+                yield Arguments(index, json.dumps(without_arguments[index]))
             case "message_delta":
                 usage, reason = usage | present(**payload["usage"]), delta["stop_reason"]
             case "message_stop":

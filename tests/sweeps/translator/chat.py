@@ -96,27 +96,47 @@ def _part(block):
 def read_reply(body):
     choice = body["choices"][0]
     calls = [call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or ())]
-    return _read_chunk(body | {"choices": [choice | {"delta": choice["message"] | {"tool_calls": calls}}]})
+    whole = body | {"choices": [choice | {"delta": choice["message"] | {"tool_calls": calls}}]}
+    return _read_chunk(whole, _Calls())
 
 
 def read_stream(lines):
+    calls = _Calls()
     for payload in wire.payloads(lines):
-        yield from _read_chunk(payload)
+        yield from _read_chunk(payload, calls)
 
 
-def _read_chunk(chunk):
+class _Calls:
+    """Follows calls as servers send them: with a late or repeated name, with no id, or all at one index."""
+
+    def __init__(self):
+        self.at_index, self.ids = {}, set()
+
+    def read(self, fragment):
+        index, given, function = fragment.get("index"), fragment.get("id"), fragment.get("function") or {}
+        call = self.at_index.get(index)
+        if call is None or (given and given != call["id"]):
+            call = self.at_index[index] = {"id": given, "block": object(), "is_named": False}
+        if function.get("name") and not call["is_named"]:
+            call_id = call["id"] if call["id"] and call["id"] not in self.ids else wire.new_id("call_")
+            call["is_named"] = True
+            self.ids.add(call_id)
+            yield Call(call["block"], call_id, function["name"])
+        if function.get("arguments"):
+            yield Arguments(call["block"], function["arguments"])
+
+
+def _read_chunk(chunk, calls):
     if "error" in chunk:
         yield Failure(chunk["error"]["message"])
         return
     for choice in chunk["choices"][:1]:
         delta = choice["delta"]
-        yield Thought(delta.get("reasoning_content") or "")
+        yield Thought(delta.get("reasoning_content") or delta.get("reasoning") or "")
         yield Text(delta.get("content") or "")
         yield Refusal(delta.get("refusal") or "")
-        for call in delta.get("tool_calls") or ():
-            if call.get("id"):
-                yield Call(call["index"], call["id"], call["function"]["name"])
-            yield Arguments(call["index"], call["function"].get("arguments", ""))
+        for fragment in delta.get("tool_calls") or ():
+            yield from calls.read(fragment)
         if choice.get("finish_reason"):
             yield Stop(_STOPS.get(choice["finish_reason"], "end"))
     if usage := chunk.get("usage"):

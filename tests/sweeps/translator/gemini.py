@@ -117,6 +117,8 @@ def _read_chunk(chunk, is_whole):
             yield from _read_part(part, index if is_whole else None)
         if reason := candidate.get("finishReason"):
             yield Stop(_STOPS.get(reason, "filter"))
+    if chunk.get("promptFeedback", {}).get("blockReason"):
+        yield Stop("filter")
     if usage := chunk.get("usageMetadata"):
         thoughts = usage.get("thoughtsTokenCount", 0)
         yield Usage(

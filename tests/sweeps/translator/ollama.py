@@ -76,7 +76,7 @@ def read_reply(body):
     yield Thought(message.get("thinking", ""))
     yield Text(message.get("content", ""))
     for call in message.get("tool_calls", ()):
-        call_id = wire.new_id("call_")
+        call_id = call.get("id") or wire.new_id("call_")
         yield Call(call_id, call_id, call["function"]["name"])
         yield Arguments(call_id, json.dumps(call["function"]["arguments"]))
     if body["done"]:

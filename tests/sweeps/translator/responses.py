@@ -115,13 +115,17 @@ def read_reply(body):
 
 
 def read_stream(lines):
+    has_deltas = set()
     for payload in wire.payloads(lines):
         index, item = payload.get("output_index"), payload.get("item", {})
         match payload["type"].removeprefix("response."):
             case "output_item.added" if item["type"] == "function_call":
                 yield Call(index, item["call_id"], item["name"])
             case "function_call_arguments.delta":
+                has_deltas.add(index)
                 yield Arguments(index, payload["delta"])
+            case "function_call_arguments.done" if index not in has_deltas:
+                yield Arguments(index, payload["arguments"])
             case "output_text.delta":
                 yield Text(payload["delta"], (index, payload["content_index"]))
             case "refusal.delta":
@@ -144,4 +148,5 @@ def _signature(item):
 
 def _ending(response):
     yield Stop(_STOPS.get((response.get("incomplete_details") or {}).get("reason"), "end"))
-    yield wire.openai_usage(response["usage"], "input_tokens", "output_tokens")
+    if response.get("usage"):
+        yield wire.openai_usage(response["usage"], "input_tokens", "output_tokens")

@@ -59,6 +59,7 @@ _SCHEME_OR_USER = re.compile(
     r"""(?:[Bb]earer\s+|(?:-u|--user) ["']?[\w.@-]{1,64}:)([\w.~+/=-]{8,})""", re.ASCII
 )
 _URL_PASSWORD = re.compile(r"://[^/?#@:\s\"'\\]{0,128}:([^/?#\s\"'\\]{6,256})@")
+_ENOUGH_TO_JUDGE = 128
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _CODE = re.compile(r"[A-Za-z_]+\d{0,3}(?:[._]+[A-Za-z]+\d{0,3})*_*")
 
@@ -78,8 +79,13 @@ def named_keys(text: str) -> Iterator[str]:
     for match in _SETTING.finditer(text):
         backwards = _NAME.match(text[max(0, match.end() - 64) : match.end()][::-1])
         name = backwards[0][::-1] if backwards else ""
-        value = match["value"] if match["quote"] else re.split(r"&(?=\w+=)", match["value"])[0].rstrip(".:?")
-        if not _NO_VALUE.search(value) and not _HARMLESS.search(name) and _is_key(name, value, match):
+        value = (
+            match["value"]
+            if match["quote"]
+            else re.split(r"&(?=\w+=)", match["value"], maxsplit=1)[0].rstrip(".:?")
+        )
+        opening = value[:_ENOUGH_TO_JUDGE]
+        if not _HARMLESS.search(name) and not _NO_VALUE.search(opening) and _is_key(name, opening, match):
             yield value
     yield from (value for value in _SCHEME_OR_USER.findall(text) if _is_odd(value))
     yield from (value for value in _URL_PASSWORD.findall(text) if not _NO_VALUE.search(value))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sweep.collecting import collection_paused
 from sweep.dialects import DIALECTS, FEATURE_HEADERS
 from sweep.dialects.jsontext import dump, parse
 from sweep.errors import InputError
@@ -57,7 +58,8 @@ def load_requests(
     for path, size, lead in zip(paths, sizes, _leads(paths), strict=True):
         reading = _Reading(path, size, say, deadline)
         try:
-            reading.into(selection, lead)
+            with collection_paused():
+                reading.into(selection, lead)
         except _OutOfTime:
             unread = f"half of the budget was spent on reading, at line {reading.lines} of {path.name}"
             if not selection.count:

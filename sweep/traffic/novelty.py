@@ -48,6 +48,7 @@ class Novelty:
     def __init__(self, on_unseen: Callable[[str], None]) -> None:
         self._on_unseen = on_unseen
         self._turns: dict[int, _Turn] = {}
+        self._last: list[tuple[Json, _Turn]] = []
         self._shapes: dict[frozenset[Hashable], frozenset[Hashable]] = {}
         self._settings: dict[int, frozenset[Hashable]] = {}
         self._values: defaultdict[str, set[Json]] = defaultdict(set)
@@ -58,9 +59,7 @@ class Novelty:
         field = next(iter(DIALECTS[sample.dialect].marks.request_keys))
         conversation = sample.body.get(field)
         is_list = isinstance(conversation, list)
-        turns = [
-            self._turn(each) for each in (conversation if isinstance(conversation, list) else [conversation])
-        ]
+        turns = self._turns_of(conversation if isinstance(conversation, list) else [conversation])
         traits: set[Hashable] = {is_list, *sample.headers.items()}
         traits.update(*{turn.shape for turn in turns})
         kinds = [0, *(turn.kind for turn in turns), 0]
@@ -78,6 +77,16 @@ class Novelty:
             opening = hash((opening, turn.words))
         self._conversations.add(opening)
         return News(is_new, continues)
+
+    def _turns_of(self, values: list[Json]) -> list[_Turn]:
+        """Comparing with the request before is far quicker than hashing."""
+        turns = [
+            turn if value == old else self._turn(value)
+            for value, (old, turn) in zip(values, self._last, strict=False)
+        ]
+        turns += map(self._turn, values[len(turns) :])
+        self._last = list(zip(values, turns, strict=True))
+        return turns
 
     def _turn(self, value: Json) -> _Turn:
         key = hash(text := dump(value))

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -31,6 +32,7 @@ _MADE_UP = "canary"
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|CREDENTIALS?)(_|$)", re.IGNORECASE)
 _PASSING_KEPT = 64
 """A gateway that signs its calls shows a new key in each."""
+_ERROR_SEARCHED = 2**18
 _TELLS = ("sk-", "AIza", 'key"', 'Key"', 'secret"', 'token"', 'password"')
 _decode_exchange = msgspec.json.Decoder(Exchange).decode
 
@@ -82,7 +84,7 @@ class Masker:
             if len(secret) >= _SHORTEST_GUESS and token not in secret and self._is_new(secret, exchange):
                 self.hide(secret, "gateway", passing=True)
         encoded = msgspec.json.encode(exchange).replace(token.encode(), TOKEN.encode())
-        for real, stand_in in self._replacements:
+        for real, stand_in in self._replacements if b"\\/" in encoded else self._unescaped_replacements:
             encoded = encoded.replace(real, stand_in)
         return _decode_exchange(encoded)
 
@@ -93,13 +95,15 @@ class Masker:
         """
         client = exchange.client
         for message in (client.response, *(call.request for call in exchange.backend)):
+            if self._plain_headers.issuperset(message.headers):
+                continue
             for name in sorted(message.headers.keys() - self._plain_headers):
                 if is_secret_name(name):
                     yield from secrets_in_headers({name: message.headers[name]})
                 else:
                     self._plain_headers.add(name)
         if client.status >= 300 or client.method == "GET":
-            yield from secrets_in_text(client.response.body[: 2**18])
+            yield from _secrets_in_error(client.response.body[:_ERROR_SEARCHED])
         for body in (call.request.body for call in exchange.backend):
             if any(tell in body and body.count(tell) > client.request.body.count(tell) for tell in _TELLS):
                 yield from secrets_in_text(body)
@@ -125,6 +129,13 @@ class Masker:
             (json.dumps(real, ensure_ascii=False)[1:-1].encode("utf-8", "replace"), stand_in.encode())
             for real, stand_in in self._pairs()
         ]
+        self._unescaped_replacements = [pair for pair in self._replacements if b"\\/" not in pair[0]]
+
+
+@lru_cache(maxsize=64)
+def _secrets_in_error(body: str) -> tuple[str, ...]:
+    """A gateway gives the same error again and again."""
+    return tuple(secrets_in_text(body))
 
 
 def _local_paths() -> dict[str, str]:

@@ -23,6 +23,7 @@ _IN_A_LOG = re.compile(
     r"""|(?<![\w/-])curl(?:\.exe)?(?= +(?:['"^\\$-]|http|localhost))"""
 )
 _PYTHON = re.compile(r"'|True|False|None")
+_TYPOGRAPHY = re.compile("[\\xa0\\u2018\\u2019\\u201c\\u201d]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -150,6 +151,8 @@ def _broken(window: Window, line: str, error: Exception, *, is_bare: bool) -> Do
     elif not isinstance(error, Unreadable):
         reason = problem.partition(";")[0]
         problem = TOO_DEEP if isinstance(error, RecursionError) else f"not valid JSON ({reason}); correct it"
+    if _TYPOGRAPHY.search(line):
+        problem += " (it has curly quotes or no-break spaces, as a word processor or a web page puts in)"
     return Document(place, problem=problem)
 
 

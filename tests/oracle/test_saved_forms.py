@@ -62,6 +62,7 @@ def test_check_and_probes_read_the_same_request(tmp_path, form, ending):
     [
         ("{'messages': [open('made', 'w')]}", r"Python object \(open\)"),
         ("{'messages': [...]}", "Python object"),
+        (repr(BODY).replace(" ", "\xa0"), "no-break spaces"),
         (repr(BODY)[:-20], "cut short"),
         (f"curl {URL} -d @body.json", "variable or a file"),
         (f'curl {URL} -d "$(touch made)"', "variable or a file"),

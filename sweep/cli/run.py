@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,18 +13,18 @@ from sweep.cli.output import check_writable, terminal_width
 from sweep.cli.progress import progress_listener
 from sweep.cli.traffic_options import traffic_options, with_traffic
 from sweep.compare.baseline import folder_for_sweep, store_place
-from sweep.compare.gate import Gate, load_gate
 from sweep.datafiles import suggestion
 from sweep.drivers.selection import DRIVERS, select
 from sweep.errors import InputError, RigError
 from sweep.families import DEFAULT_FAMILIES
-from sweep.report.publish import write_matrix
-from sweep.report.summary import loss_list, summary_text
 from sweep.run.settings import Settings
 from sweep.run.sweep import Ending, run_sweep
 from sweep.store.folder import HEADER, load_run
 from sweep.store.journal import read_plan
 from sweep.store.records import TRAFFIC_FAMILIES
+
+if TYPE_CHECKING:
+    from sweep.compare.gate import Gate
 
 WORSE, NOTHING_STARTED, SIGNALLED = 1, 3, 128
 RESULTS = Path("results")
@@ -72,6 +72,9 @@ def command(context: click.Context, /, **flags: Any) -> None:
     choosing = ("gateways", "driver", "command", "attach", "name", "images", "programs", "mock_port", "model")
     deployments = select(routes=routes, **{name: flags[name] for name in choosing})
     settings = _settings(flags, routes, [deployment.gateway.project for deployment in deployments], began)
+    # What needs pandas is loaded late, so that reading a recording shows progress at once.
+    from sweep.compare.gate import load_gate
+
     matrix: Path | None = flags["matrix"]
     check_writable("--matrix", matrix)
     gate = (
@@ -150,8 +153,11 @@ def _may_resume(flags: dict[str, Any], out: Path, *, is_gated: bool) -> bool:
     return True
 
 
-def _report(ending: Ending, folder: Path, out: Path, matrix: Path | None, gate: Gate | None) -> int:
+def _report(ending: Ending, folder: Path, out: Path, matrix: Path | None, gate: "Gate | None") -> int:
     """The run is in `folder`, which is `out` unless that holds the baseline."""
+    from sweep.report.publish import write_matrix
+    from sweep.report.summary import loss_list, summary_text
+
     run = ending.run
     click.echo("\n".join([summary_text(run, terminal_width()), *loss_list(run)]))
     is_cut_short = bool(ending.breakdowns or ending.signal)

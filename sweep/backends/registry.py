@@ -5,7 +5,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from sweep.backends.schema import FORMAT_VERSION, Backend
+from sweep.backends.schema import FORMAT_VERSION, KINDS_OF_FACT, Backend
 from sweep.datafiles import read_toml, suggestion, validate
 from sweep.dialects import ALIASES, DIALECTS, WIRE_DIALECTS
 from sweep.errors import InputError
@@ -18,7 +18,7 @@ _users: dict[str, Backend] = {}
 
 def use_probe_folder(folder: Path | None) -> None:
     """From now on, its backends add to the shipped ones and replace those of the same name."""
-    found = _read_folder(folder / FOLDER) if folder and (folder / FOLDER).exists() else {}
+    found = _read_folder(folder / FOLDER, _shipped()) if folder and (folder / FOLDER).exists() else {}
     for name, backend in found.items():
         shipped = _shipped().get(name)
         is_default = bool(shipped and shipped.default)
@@ -32,6 +32,27 @@ def use_probe_folder(folder: Path | None) -> None:
 
 
 def load_backend(path: Path) -> Backend:
+    """A file on its own, which may be `like` any known backend."""
+    return _with_inherited(_read_file(path), path, backend_files())
+
+
+def _with_inherited(backend: Backend, path: Path, known: dict[str, Backend]) -> Backend:
+    if not backend.like:
+        return backend
+    kin = [name for name, each in known.items() if each.dialect == backend.dialect]
+    if backend.like not in kin:
+        cure = suggestion(backend.like, kin) if kin else "remove the key"
+        raise InputError(f"{path}: like: no {backend.dialect} backend is named {backend.like!r}; {cure}")
+    other = known[backend.like]
+    inherited: dict[str, object] = {
+        kind: getattr(other, kind) + getattr(backend, kind) for kind in KINDS_OF_FACT
+    }
+    if backend.reasons_unasked is None:
+        inherited["reasons_unasked"] = other.reasons_unasked
+    return backend.model_copy(update=inherited)
+
+
+def _read_file(path: Path) -> Backend:
     document = read_toml(path)
     stated = document.get("format")
     if isinstance(stated, int) and stated > FORMAT_VERSION:
@@ -73,7 +94,7 @@ def route_name(name: str) -> str:
 def backends_digest() -> str:
     """Changes with the facts, and not with their wording or sources."""
     words = {"__all__": {"about", "documents", "reports"}}
-    left_out = {"about": True, **dict.fromkeys(("refuses", "ignores", "takes", "needs", "sends"), words)}
+    left_out = {"about": True, **dict.fromkeys(KINDS_OF_FACT, words)}
     facts = [
         name + backend.model_dump_json(exclude=left_out, exclude_defaults=True)  # type: ignore[arg-type]
         for name, backend in sorted(backend_files().items())
@@ -83,7 +104,7 @@ def backends_digest() -> str:
 
 @cache
 def _shipped() -> dict[str, Backend]:
-    return _read_folder(probes_folder() / FOLDER)
+    return _read_folder(probes_folder() / FOLDER, {})
 
 
 @cache
@@ -91,7 +112,7 @@ def _without_facts(dialect: str) -> Backend:
     return Backend(format=1, dialect=dialect, default=True)
 
 
-def _read_folder(folder: Path) -> dict[str, Backend]:
+def _read_folder(folder: Path, earlier: dict[str, Backend]) -> dict[str, Backend]:
     try:
         paths = sorted(p for p in folder.iterdir() if p.suffix.lower() == ".toml" and p.name[0] != ".")
     except OSError as error:
@@ -101,4 +122,6 @@ def _read_folder(folder: Path) -> dict[str, Backend]:
             raise InputError(f"{path}: the file's name is the backend's; use only letters, digits and . _ -")
         if ALIASES.get(path.stem, path.stem) in DIALECTS:
             raise InputError(f"{path}: {path.stem!r} is the name of a dialect; rename the file")
-    return {path.stem: load_backend(path) for path in paths}
+    read = {path: _read_file(path) for path in paths}
+    known = earlier | {path.stem: backend for path, backend in read.items() if not backend.like}
+    return {path.stem: _with_inherited(backend, path, known) for path, backend in read.items()}

@@ -1,15 +1,15 @@
 """The keys of a backend file. docs/backends.md is their manual."""
 
-from dataclasses import fields as fields_of
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
 from sweep.datafiles import Table, suggestion
 from sweep.dialects import DIALECTS, WIRE_DIALECTS
-from sweep.dialects.writing import StreamStyle
+from sweep.dialects.styles import STYLES
 
 FORMAT_VERSION = 1
+KINDS_OF_FACT = ("refuses", "ignores", "takes", "needs", "sends")
 
 Condition: TypeAlias = Literal["reasoning", "no-reasoning", "tools"]
 Needed: TypeAlias = Literal["reasoning-back", "call-signature", "system-first"]
@@ -49,7 +49,10 @@ class Fact(Table):
 
 
 class RequestFact(Fact):
-    """About `fields`, by the oracle's names for them, or about `keys` on the wire."""
+    """About `fields`, by the oracle's names for them, or about `keys` on the wire.
+
+    A field may be left out where the backend refuses it. A key is one spelling, and excuses nothing.
+    """
 
     fields: tuple[Annotated[str, _among(_FIELDS, "field")], ...] = ()
     keys: tuple[_KeyPath, ...] = ()
@@ -58,7 +61,7 @@ class RequestFact(Fact):
     other_than: tuple[str | bool | int | float, ...] = ()
     longer_than: int | None = Field(default=None, ge=0)
     keywords: tuple[_Words, ...] = ()
-    """Of the JSON Schemas that stand at `keys`."""
+    """Of the JSON Schemas that stand at `keys`, or in `fields`."""
     unknown_keys: Literal["top", "all"] | None = None
     where_model_lacks: bool = False
     """It holds only for the models to which the dialect gives no place for its `fields`."""
@@ -69,8 +72,6 @@ class RequestFact(Fact):
     def _select(self) -> Self:
         if not (self.fields or self.keys or self.unknown_keys):
             raise ValueError("it is about nothing; add `fields`, `keys` or `unknown_keys`")
-        if self.narrows and not self.keys:
-            raise ValueError("`values`, `other_than`, `longer_than` and `keywords` narrow `keys`; add them")
         return self
 
     @property
@@ -87,7 +88,7 @@ class Sending(Fact):
 
     part: Part | None = None
     comes: Literal["asked", "never"] = "asked"
-    style: tuple[Annotated[str, _among([each.name for each in fields_of(StreamStyle)], "style")], ...] = ()
+    style: tuple[Annotated[str, _among(list(STYLES), "style")], ...] = ()
 
     @model_validator(mode="after")
     def _select(self) -> Self:
@@ -104,6 +105,8 @@ class Backend(Table):
     dialect: Annotated[str, _among(list(WIRE_DIALECTS), "dialect")]
     model: str = ""
     default: bool = False
+    like: str = ""
+    """A backend of the same dialect, whose facts it has too."""
     reasons_unasked: bool | None = None
     """Whether its model reasons when a request does not say; by default as the dialect's do."""
 

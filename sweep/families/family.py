@@ -10,6 +10,7 @@ from typing import Protocol
 from sweep.drivers.interface import Route
 from sweep.families.obstacles import blocked, obstacle
 from sweep.families.reading import Assessment
+from sweep.families.withheld import mark_withheld, terms_of_the_rest, withheld_in
 from sweep.plan.loading import FamilyTraits
 from sweep.plan.probe import Probe, Script
 from sweep.store.records import LOSSES, Evidence, Exchange, FindingRecord, Outcome, Terms
@@ -81,7 +82,7 @@ class Family(FamilyTraits):
 
     def judge(self, evidence: Evidence) -> None:
         """Fills in the findings. A fault of ours must neither end the sweep nor accuse the gateway."""
-        judge = _assess_plain if evidence.family == SMOKE else self.assess
+        judge = _assess_plain if evidence.family == SMOKE else self._assess_as_answered
         try:
             assessment = judge(evidence.exchanges, evidence.terms)
         except Exception as error:
@@ -90,6 +91,14 @@ class Family(FamilyTraits):
         if evidence.terms.warning_header:
             _mark_disclosed(assessment.findings, evidence.exchanges, evidence.terms)
         evidence.findings, evidence.unread = assessment.findings, assessment.unread
+
+    def _assess_as_answered(self, exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+        """An answer is judged by what the backend sent, which may be less than the probe's script."""
+        withheld = withheld_in(exchanges[0]) if self.judges_answers and self.rated else {}
+        assessment = self.assess(exchanges, terms_of_the_rest(terms, withheld) if withheld else terms)
+        if withheld:
+            mark_withheld(assessment, exchanges[0], terms)
+        return assessment
 
 
 def _assess_plain(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:

@@ -1,6 +1,7 @@
 """Exchanges that did not come through: rejections, crashes, and answers that no backend gave."""
 
 from sweep.dialects import DIALECTS
+from sweep.families.as_backend import why_refusal_is_right
 from sweep.families.reading import forwarded, reply_of, storable
 from sweep.store.bodies import json_of
 from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Outcome, Terms
@@ -39,11 +40,14 @@ def obstacle(exchange: Exchange) -> FindingRecord | None:
 
 
 def obstacle_to_translation(exchange: Exchange, terms: Terms) -> FindingRecord | None:
-    """A refusal that names a model which lacks one of the probe's features is right."""
-    finding = obstacle(exchange)
-    names_model = bool(terms.model_refuses) and terms.model in said_by(exchange.client)
-    if finding and finding.outcome is Outcome.REJECTED and names_model:
-        finding.rule = MODEL_REFUSES
+    """A refusal is right where the backend would have refused too."""
+    finding, client = obstacle(exchange), exchange.client
+    if finding and finding.outcome is Outcome.REJECTED:
+        said = said_by(client)
+        why = why_refusal_is_right(client, said, terms)
+        if why or (terms.model_refuses and terms.model in said):
+            finding.rule = MODEL_REFUSES
+            finding.message = storable(f"{why} ({finding.message})") if why else finding.message
     return finding
 
 

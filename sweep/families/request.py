@@ -2,27 +2,39 @@
 
 from collections.abc import Sequence
 
+from sweep.families.as_backend import contents_of, own_turns, rules_at
 from sweep.families.downloads import inline_fetched, refusal_to_fetch
 from sweep.families.family import Family, Stage
 from sweep.families.obstacles import obstacle_to_translation
-from sweep.families.reading import Assessment, assessment_of, forwarded, request_of
-from sweep.oracle.judge import compare_requests
-from sweep.store.records import Exchange, Terms
+from sweep.families.reading import Assessment, assessment_of, forwarded
+from sweep.oracle.backend_needs import UNASKED
+from sweep.oracle.backend_rules import judge_for_backend
+from sweep.oracle.finding import Judgement
+from sweep.store.records import Exchange, Outcome, Terms
 
 _STREAM_TYPES = ("event-stream", "ndjson")
 
 
-def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    client, backend = exchanges[0].client, forwarded(exchanges[0])
-    if finding := refusal_to_fetch(exchanges[0]) or obstacle_to_translation(exchanges[0], terms):
-        return Assessment([finding])
+def judge_request(exchange: Exchange, terms: Terms) -> Judgement:
+    client, backend = exchange.client, forwarded(exchange)
     assert backend is not None
-    # A client that speaks the backend's dialect has chosen its fields for that model itself.
-    model = "" if client.dialect == backend.dialect else terms.model
-    source, target = request_of(client), request_of(backend)
-    inline_fetched(source, target)
-    judgement = compare_requests(source, target, client.dialect, backend.dialect, target_model=model)
-    assessment = assessment_of(judgement, terms.owners, exchanges[0])
+    source, target = contents_of(client), contents_of(backend)
+    inline_fetched(source.request, target.request)
+    return judge_for_backend(client.dialect, source, target, rules_at(backend, terms))
+
+
+def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    if finding := refusal_to_fetch(exchanges[0]) or obstacle_to_translation(exchanges[0], terms):
+        if finding.outcome is Outcome.REJECTED:
+            finding.own_turns = own_turns(exchanges[0].client, terms.owners)
+        return Assessment([finding])
+    client = exchanges[0].client
+    assessment = assessment_of(judge_request(exchanges[0], terms), terms.owners, exchanges[0])
+    for each in assessment.findings:
+        each.loud = each.outcome is Outcome.INVALID
+    if terms.owners:
+        # Among features, the usage of a stream is one of the `stream` family's.
+        assessment.findings[:] = [f for f in assessment.findings if (f.rule, f.field) != (UNASKED, "usage")]
     content_type = client.response.headers.get("content-type", "")
     if client.stream == any(kind in content_type for kind in _STREAM_TYPES):
         # How the gateway talks to its backend is its own affair while the client gets what it asked for.

@@ -12,6 +12,7 @@ from sweep.dialects.writing import Inexpressible
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import blocked, obstacle
 from sweep.families.reading import Assessment, forwarded, record_of, reply_of, request_of
+from sweep.families.turn_two import apply_backend_rules
 from sweep.oracle.finding import Finding, Outcome
 from sweep.plan.probe import TOKEN, Probe
 from sweep.store import records
@@ -41,6 +42,8 @@ async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
 
 def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     if finding := next(filter(None, map(obstacle, exchanges)), None):
+        if finding.outcome is records.Outcome.REJECTED and len(exchanges) > 1:
+            finding.own_turns = sorted({*terms.owners.values()})
         return Assessment([finding])
     if len(exchanges) < 2:
         return Assessment(
@@ -66,7 +69,9 @@ def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment
         client=DIALECTS[client.dialect],
         backend=DIALECTS[first.dialect],
     )
-    return Assessment([record_of(finding, terms.owners) for finding in trip.findings()])
+    assessment = Assessment([record_of(finding, terms.owners) for finding in trip.findings()])
+    apply_backend_rules(assessment, exchanges, terms)
+    return assessment
 
 
 def _only(kind: type[E], events: Sequence[Event]) -> list[E]:

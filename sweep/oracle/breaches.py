@@ -68,7 +68,7 @@ _GROUPS: dict[type, str] = {Tool: "tool.", ToolCall: "call.", ToolResult: "resul
 
 def report_breaches(ledger: Ledger) -> None:
     """A breach replaces the other findings on its path, which are the same fault seen again."""
-    locator = _Locator(ledger)
+    locator = Locator(ledger)
     earlier, ledger.findings = ledger.findings, []
     seen: set[Hashable] = set()
     superseded = set()
@@ -149,7 +149,7 @@ def _controls_by_place(dialect: Dialect) -> dict[Where, list[str]]:
     return controls
 
 
-class _Locator:
+class Locator:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         target = ledger.target
@@ -180,6 +180,9 @@ class _Locator:
             else self._ending(violation.at, source)
         )
         return found or self._thing(violation) or ("envelope", "", None)
+
+    def of_place(self, at: Where) -> tuple[str, str, Event | Tool | Setting | None]:
+        return self.locate(Violation("", "", at))
 
     def _control(self, at: Where, source: Request) -> tuple[str, str, Setting | None] | None:
         places = _controls_by_place(self.ledger.target_dialect)

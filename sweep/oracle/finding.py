@@ -19,7 +19,7 @@ class Finding:
     `tools[0].schema.properties.city`, `controls.top_p`, `stop`, `usage.cache_read`. It is empty where
     the finding has no place there, as for an invented block or a broken event grammar.
     `source_path` and `target_path` are JSON paths on the wire. `native` is the target's field that
-    would have carried the value.
+    would have carried the value. It is `loud` where a named backend would refuse the request for it.
     """
 
     outcome: Outcome
@@ -32,6 +32,7 @@ class Finding:
     source_value: Json = None
     target_value: Json = None
     native: str = ""
+    loud: bool = False
 
     @property
     def is_loss(self) -> bool:

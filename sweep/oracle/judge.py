@@ -68,6 +68,12 @@ def compare_requests(
     ledger = Ledger(
         source, target, dialect_named(source_dialect), dialect_named(target_dialect), target_model
     )
+    return judge_requests_in(ledger)
+
+
+def judge_requests_in(ledger: Ledger) -> Judgement:
+    source, target = ledger.source, ledger.target
+    assert isinstance(source, Request) and isinstance(target, Request)
     compare_tools(ledger, source, target)
     compare_events(ledger, source.events, target.events)
     compare_controls(ledger, source, target)

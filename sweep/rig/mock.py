@@ -15,14 +15,16 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from sweep.backends.rules import rules_for_call
 from sweep.dialects import DIALECTS, WIRE_DIALECTS, dialect_of_path
 from sweep.dialects.keys import presented_keys
 from sweep.dialects.side_routes import side_answer
 from sweep.dialects.writing import Inexpressible
-from sweep.drivers.interface import StartFailure, Upstream, Upstreams
+from sweep.drivers.interface import Route, StartFailure, Upstream, Upstreams
 from sweep.manifests.schema import REDIRECT
 from sweep.plan.probe import TOKEN, Script
 from sweep.rig.answers import UNSCRIPTED, Answer, Question, is_repeatable, json_answer
+from sweep.rig.conduct import Conduct
 from sweep.rig.delivery import Hold, deliver, negotiated
 from sweep.rig.faults import play
 from sweep.rig.port import Port
@@ -41,11 +43,12 @@ _QUIET = logging.Logger("mock", logging.CRITICAL)
 
 @dataclass(slots=True)
 class Capture:
-    """`limit` is one of the rig's that the attempt may have met."""
+    """`limit` is one of the rig's that the attempt may have met. Its `route` names the backend to play."""
 
     number: int
     script: Script
     alone: bool
+    route: Route | None = None
     numbered: list[Call] = field(default_factory=list)
     strays: list[Call] = field(default_factory=list)
     missing_route: str = ""
@@ -69,6 +72,7 @@ class Mock:
         self.redirect_origin = ""
         self.stray_count = 0
         self.unknown_route = ""
+        self._conduct = Conduct()
         self._models = list(models)
         self._open: dict[int, Capture] = {}
         self._answers: dict[tuple[int, str, bool, bool, str], tuple[Script, Answer]] = {}
@@ -101,8 +105,10 @@ class Mock:
             capture.limit = limit
 
     @contextmanager
-    def expecting(self, number: int, script: Script, *, alone: bool) -> Iterator[Capture]:
-        self._open[number] = capture = Capture(number, script, alone)
+    def expecting(
+        self, number: int, script: Script, *, alone: bool, route: Route | None = None
+    ) -> Iterator[Capture]:
+        self._open[number] = capture = Capture(number, script, alone, route)
         try:
             yield capture
         finally:
@@ -132,7 +138,7 @@ class Mock:
                 redirected=upstream == REDIRECT,
             )
             owner = self._file(call, body)
-            answer = await self.answer(call, owner.script if owner else UNSCRIPTED)
+            answer = await self.answer(call, self._script_for(call, owner))
             if owner and any(_TOKEN in write for write in answer.writes):
                 token = f"ref{owner.number}".encode()
                 answer = replace(answer, writes=[write.replace(_TOKEN, token) for write in answer.writes])
@@ -149,6 +155,13 @@ class Mock:
                 capture.missing_route = self.unknown_route
             answer = json_answer(404, {"error": {"message": f"{NO_SUCH_ROUTE}: {self.unknown_route}"}})
         return await deliver(request, answer)
+
+    def _script_for(self, call: Call, owner: Capture | None) -> Script:
+        if owner is None or owner.route is None:
+            return owner.script if owner else UNSCRIPTED
+        rules = rules_for_call(owner.route.backend, call.dialect, owner.route.model)
+        script, call.withheld = self._conduct.played(owner.script, self._question(call), rules)
+        return script
 
     def _captures_of(self, body: bytearray) -> list[Capture]:
         return [self._open[n] for n in {int(digits) for digits in _TOKENS.findall(body)} & self._open.keys()]

@@ -71,7 +71,7 @@ class Caller:
             response=Message(),
             stream=stream,
         )
-        with self.rig.mock.expecting(self.number, script, alone=self.alone) as capture:
+        with self.rig.mock.expecting(self.number, script, alone=self.alone, route=self.route) as capture:
             await self.rig.client.send(self.instance.origin, call)
         exchange = Exchange(client=call, backend=capture.calls, missing_route=capture.missing_route)
         if NO_SUCH_ROUTE in call.response.body:  # a call with no number is known by our answer, passed on

@@ -179,7 +179,7 @@ def _terms(
 ) -> Terms:
     route = open_route.route
     terms = Terms(
-        backend="" if route.backend == route.dialect else route.backend,
+        backend=route.backend,
         model=route.model,
         model_refuses=[
             feature

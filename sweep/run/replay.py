@@ -108,6 +108,7 @@ class _Replayer:
             return stored
         before = {each.id: msgspec.structs.replace(each) for each in cited}
         for each in evidence:
+            each.terms.backend = route.backend
             family.judge(each)
         result.judged += len(evidence)
         if trials:

@@ -96,6 +96,10 @@ class Call(Record):
     breakdown: Breakdown | None = None
     upstream: str = ""
     redirected: bool = False
+    withheld: dict[str, str] = {}
+    """By path in the scripted reply, the part that the backend would not have sent for this request."""
+    cached: str = ""
+    """The body with which the gateway had stored the content that this call refers to."""
 
     def break_down(self, breakdown: Breakdown, words: str) -> None:
         self.breakdown, self.failure = breakdown, words
@@ -119,7 +123,8 @@ class FindingRecord(Record):
     that it `hides`, which lie inside what was lost, nor, if it is `blocking`, about any feature.
     It is `disclosed` where the gateway warned the caller of it, and `loud` where the real backend would have
     refused the request for it. In a whole request, `detail` tells apart findings of one rule and field: two
-    schema keywords, or two refusals.
+    schema keywords, or two refusals. A rejection's `own_turns` are the features that the assistant itself
+    said earlier, and that no lack of a place excuses.
     """
 
     outcome: Outcome
@@ -136,13 +141,14 @@ class FindingRecord(Record):
     blocking: bool = False
     disclosed: bool = False
     loud: bool = False
+    own_turns: list[str] = []
     detail: str = ""
 
 
 class Terms(Record):
     """What a judge needs to know of the probe and the route, so that stored bytes can be judged again.
 
-    `backend` is empty for a dialect's default backend.
+    `backend` is the route's. Format 1 lacks it.
     """
 
     backend: str = ""

@@ -1,0 +1,83 @@
+"""A backend's facts as they hold for one model, and for one forwarded request."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from sweep.backends.registry import backend_named
+from sweep.backends.schema import Backend, Fact, Need, RequestFact, Sending
+from sweep.conversation import Request
+from sweep.dialects import DIALECTS
+from sweep.dialects.record import Dialect
+
+F = TypeVar("F", bound=Fact)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    backend: Backend
+    model: str
+    refuses: tuple[RequestFact, ...]
+    ignores: tuple[RequestFact, ...]
+    takes: tuple[RequestFact, ...]
+    needs: tuple[Need, ...]
+    sends: tuple[Sending, ...]
+
+    @property
+    def dialect(self) -> Dialect:
+        return DIALECTS[self.backend.dialect]
+
+    def reasons(self, request: Request) -> bool:
+        """Whether the model would reason. A key that the backend does not take asks for nothing."""
+        taken = {field for fact in self.takes for field in fact.fields}
+        asked = {
+            name: setting.value
+            for name, setting in request.controls.items()
+            if not setting.foreign or f"controls.{name}" in taken
+        }
+        traits, unasked = self.dialect.traits, self.backend.reasons_unasked
+        if "reasoning_mode" in asked:
+            return bool(asked["reasoning_mode"] != "off")
+        if asked.get("reasoning_budget"):
+            return True
+        if "reasoning_effort" in asked and not traits.effort_is_apart_from_reasoning:
+            return True
+        return traits.reasons_unasked if unasked is None else unasked
+
+    def given(self, request: Request) -> "Rules":
+        """Without the facts whose `when` this forwarded request does not meet."""
+        met = {"reasoning" if self.reasons(request) else "no-reasoning"}
+        met |= {"tools"} if request.tools else set()
+
+        def holding(facts: Iterable[F]) -> tuple[F, ...]:
+            return tuple(fact for fact in facts if met.issuperset(fact.when))
+
+        about_requests = map(holding, (self.refuses, self.ignores, self.takes))
+        refuses, ignores, takes = about_requests
+        return Rules(
+            self.backend, self.model, refuses, ignores, takes, holding(self.needs), holding(self.sends)
+        )
+
+
+def rules_of(backend: Backend, model: str = "") -> Rules:
+    model = model or backend.default_model
+    dialect, bare = DIALECTS[backend.dialect], model.rpartition("/")[2]
+
+    def holds(fact: Fact) -> bool:
+        is_about_lack = isinstance(fact, RequestFact) and fact.where_model_lacks
+        if is_about_lack and any(dialect.place(field, model) for field in getattr(fact, "fields", ())):
+            return False
+        return not fact.models or any(fnmatchcase(bare, pattern) for pattern in fact.models)
+
+    def holding(facts: Iterable[F]) -> tuple[F, ...]:
+        return tuple(filter(holds, facts))
+
+    refuses, ignores, takes = map(holding, (backend.refuses, backend.ignores, backend.takes))
+    return Rules(backend, model, refuses, ignores, takes, holding(backend.needs), holding(backend.sends))
+
+
+def rules_for_call(backend: str, dialect: str, model: str) -> Rules:
+    """A call in another dialect than the route's backend speaks goes to that dialect's default backend."""
+    named = backend_named(backend or dialect)
+    return rules_of(named if named.dialect == dialect else backend_named(dialect), model)

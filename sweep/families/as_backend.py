@@ -1,0 +1,53 @@
+"""Stored calls as the route's real backend would have met them."""
+
+from collections.abc import Mapping
+
+from sweep.backends.registry import backend_named
+from sweep.backends.rules import Rules, rules_for_call, rules_of
+from sweep.conversation import Json, Reasoning, ToolCall
+from sweep.dialects import DIALECTS
+from sweep.families.reading import request_of
+from sweep.oracle.backend_rules import DISPUTED, IGNORES, excuses
+from sweep.oracle.fact_matching import Contents
+from sweep.store.bodies import json_of
+from sweep.store.records import Call, Terms
+
+_VAGUE_WORDS = frozenset({"controls", "media", "text", "tool", "hosted", "content", "messages"})
+
+
+def rules_at(call: Call, terms: Terms) -> Rules:
+    return rules_for_call(terms.backend, call.dialect, terms.model)
+
+
+def contents_of(call: Call) -> Contents:
+    body = body_of(call)
+    return Contents(DIALECTS[call.dialect].reader.request(body), body)
+
+
+def body_of(call: Call) -> Json:
+    return json_of(call.request)
+
+
+def why_refusal_is_right(client: Call, said: str, terms: Terms) -> str:
+    """The backend would refuse too, and the gateway names the thing or the model; or that is disputed."""
+    if not terms.backend:
+        return ""
+    contents = contents_of(client)
+    rules = rules_of(backend_named(terms.backend), terms.model).given(contents.request)
+    said = said.lower().replace("_", "")
+    for excuse in excuses(rules, contents):
+        item = excuse.item
+        words = {*item.field.split("."), *(step for step in item.at[-1:] if type(step) is str)} - _VAGUE_WORDS
+        is_clear = any(word.lower().replace("_", "") in said for word in (*words, rules.model))
+        if excuse.rule == DISPUTED or (is_clear and excuse.rule != IGNORES):
+            return excuse.why
+    return ""
+
+
+def own_turns(client: Call, owners: Mapping[str, str]) -> list[str]:
+    """The features that are the assistant's earlier reasoning and calls, which an agent must send back."""
+    events = request_of(client).events
+    paths = [
+        f"events[{index}]" for index, event in enumerate(events) if isinstance(event, Reasoning | ToolCall)
+    ]
+    return sorted({owners[key] for path in paths for key in (path, f"{path}.signature") if key in owners})

@@ -1,0 +1,80 @@
+"""An answer of which the backend withheld a part, because the forwarded request did not allow it."""
+
+import re
+from collections.abc import Mapping
+
+import msgspec
+
+from sweep.backends.sending import asks_for_usage
+from sweep.families.as_backend import body_of, rules_at
+from sweep.families.reading import Assessment, forwarded, owner_of, storable
+from sweep.oracle.backend_needs import UNASKED
+from sweep.store.records import Exchange, FindingRecord, Outcome, Terms
+
+WITHHELD = "backend.withheld"
+_EVENT = re.compile(r"events\[(\d+)\]")
+
+
+def withheld_in(exchange: Exchange) -> dict[str, str]:
+    return backend.withheld if (backend := forwarded(exchange)) else {}
+
+
+def terms_of_the_rest(terms: Terms, withheld: Mapping[str, str]) -> Terms:
+    """With the owners of what was really sent, in which the later events have moved up."""
+    gone = [int(found[1]) for path in withheld if (found := _EVENT.fullmatch(path))]
+    owners = dict(terms.owners)
+    for path in (path.removesuffix(".text") for path in withheld if path.endswith(".text")):
+        owners[path] = owner_of(f"{path}.signature", owners)
+    moved = {}
+    for path, owner in owners.items():
+        if not (found := _EVENT.match(path)):
+            moved[path] = owner
+        elif (index := int(found[1])) not in gone:
+            moved[f"events[{index - sum(each < index for each in gone)}]{path[found.end() :]}"] = owner
+    return msgspec.structs.replace(terms, owners=moved)
+
+
+def mark_withheld(assessment: Assessment, exchange: Exchange, terms: Terms) -> None:
+    """What could not have come neither accuses nor clears. The request's cells hold the loss of the asking.
+
+    Usage is the exception: no feature of a request asks for it, so its own is charged here.
+    """
+    findings, withheld, backend = assessment.findings, withheld_in(exchange), forwarded(exchange)
+    assert backend is not None
+    facts = rules_at(backend, terms).sends
+
+    def why(part: str) -> str:
+        return next((f": {fact.about}" for fact in facts if fact.part == part), "")
+
+    def could_not_come(part: str, owner: str = "") -> FindingRecord:
+        message = storable(f"the backend would not have sent this for the forwarded request{why(part)}")
+        return FindingRecord(
+            outcome=Outcome.NO_EQUIVALENT, rule=WITHHELD, field=part, message=message, owner=owner
+        )
+
+    if "calls" in withheld.values():
+        findings[:] = [msgspec.structs.replace(could_not_come("calls"), blocking=True)]
+    if any(finding.blocking for finding in findings):
+        return
+    owned: dict[str, str] = {}
+    for path, part in withheld.items():
+        inside = {owner for key, owner in terms.owners.items() if key.startswith((f"{path}.", f"{path}["))}
+        owned |= dict.fromkeys(sorted(inside | {owner_of(path, terms.owners)}), part)
+    if "usage" in withheld:
+        findings[:] = [finding for finding in findings if finding.field.partition(".")[0] != "usage"]
+        client, owner = exchange.client, owner_of("usage", terms.owners)
+        owned.pop(owner, None)
+        if client.dialect != backend.dialect or not client.stream or asks_for_usage(body_of(client)):
+            findings.append(_usage_unasked(owner, why("stream-usage")))
+    findings += [could_not_come(part, owner) for owner, part in owned.items() if owner]
+
+
+def _usage_unasked(owner: str, why: str) -> FindingRecord:
+    return FindingRecord(
+        outcome=Outcome.DROPPED,
+        rule=UNASKED,
+        field="usage",
+        message=storable(f"usage is not asked for, though the client expects it{why}"),
+        owner=owner,
+        native="stream_options.include_usage",
+    )

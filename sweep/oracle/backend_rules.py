@@ -1,0 +1,158 @@
+"""A request's translation, judged for a named backend. Its own rules come before those of its dialect."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from sweep.backends.rules import Rules
+from sweep.backends.schema import RequestFact
+from sweep.conversation import Reasoning, Setting
+from sweep.dialects import dialect_named
+from sweep.oracle.backend_needs import report_needs, report_unasked
+from sweep.oracle.breaches import Locator
+from sweep.oracle.fact_matching import Contents, Item, is_at
+from sweep.oracle.finding import Finding, Judgement
+from sweep.oracle.judge import judge_requests_in
+from sweep.oracle.ledger import Ledger, Placed, json_path
+
+REFUSES, IGNORES, DISPUTED = "backend.refuses", "backend.ignores", "backend.disputed"
+_HELD_ELSEWHERE = ("text.late_system", "result.media", "media.text")
+"""Content that may move where it has no place, but may not be deleted."""
+
+
+class Excuse(NamedTuple):
+    """A thing in the client's request that the backend cannot be given, or may not be."""
+
+    item: Item
+    rule: str
+    fact: RequestFact
+
+    @property
+    def why(self) -> str:
+        if self.rule == DISPUTED:
+            return f"not judged, as sources disagree on whether {self.fact.about}: {self.fact.disputed}"
+        return f"the backend {self.rule.rpartition('.')[2]} it: {self.fact.about}"
+
+
+@dataclass(slots=True, kw_only=True)
+class _BackendLedger(Ledger):
+    places: Mapping[str, str | None]
+    """Those that the backend has, or lacks, unlike its dialect."""
+
+    def place(self, name: str) -> str | None:
+        return self.places[name] if name in self.places else Ledger.place(self, name)
+
+
+def judge_for_backend(source_dialect: str, source: Contents, target: Contents, rules: Rules) -> Judgement:
+    dialect = dialect_named(source_dialect)
+    rules, same_dialect = rules.given(target.request), dialect is rules.dialect
+    for contents in (source, target) if same_dialect else (target,):
+        _take_in(contents, rules)
+    # A client that speaks the backend's dialect has chosen its fields for that model itself.
+    model = "" if same_dialect else rules.model
+    ledger = _BackendLedger(
+        source.request, target.request, dialect, rules.dialect, model, places=_places(rules)
+    )
+    unread = judge_requests_in(ledger).unread
+    _excuse(ledger, rules, source)
+    _report_refused(ledger, rules, source, target)
+    report_needs(ledger, rules, source, target)
+    report_unasked(ledger, rules, source, target)
+    return Judgement(
+        [replace(f, loud=True) if f.outcome == "invalid" else f for f in ledger.findings], unread
+    )
+
+
+def excuses(rules: Rules, source: Contents) -> Iterator[Excuse]:
+    for rule, facts in ((REFUSES, rules.refuses), (IGNORES, rules.ignores)):
+        for fact in facts:
+            yield from (
+                Excuse(item, DISPUTED if fact.disputed else rule, fact) for item in source.by_field(fact)
+            )
+
+
+def _places(rules: Rules) -> dict[str, str | None]:
+    gained = {field: ", ".join(fact.keys) for fact in rules.takes if fact.keys for field in fact.fields}
+    lost = [field for fact in (*rules.refuses, *rules.ignores) if not fact.narrows for field in fact.fields]
+    lost += ["text.late_system"] * any(need.what == "system-first" for need in rules.needs)
+    return {**gained, **dict.fromkeys(lost)}
+
+
+def _take_in(contents: Contents, rules: Rules) -> None:
+    """What the backend takes is no breach, and stands under no foreign key."""
+    request = contents.request
+    for fact in rules.takes:
+        taken = {item.at for item in contents.by_key(fact)}
+        request.violations[:] = [each for each in request.violations if each.at not in taken]
+        request.unread[:] = [each for each in request.unread if fact.fields or each.at not in taken]
+        for name, setting in request.controls.items():
+            if f"controls.{name}" in fact.fields and is_at(setting.at, fact.keys):
+                setting.foreign = False
+        for event in request.events if "reasoning" in fact.fields else ():
+            if isinstance(event, Reasoning) and is_at(event.at, fact.keys):
+                event.foreign = False
+
+
+def _is_inside(path: str, outer: str) -> bool:
+    return path == outer or path.startswith((f"{outer}.", f"{outer}["))
+
+
+def _excused(finding: Finding, excuse: Excuse) -> Finding:
+    what = finding.message.partition("; the target has")[0].partition(" breaks the contract")[0]
+    message = f"{what}; {excuse.why}"
+    return replace(finding, outcome="no-equivalent", rule=excuse.rule, message=message, native="")
+
+
+def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
+    findings = ledger.findings
+    for excuse in excuses(rules, source):
+        item, is_disputed = excuse.item, excuse.rule == DISPUTED
+        outcomes = ["no-equivalent", *["invalid"] * is_disputed]
+        outcomes += ["dropped", "altered"] * (is_disputed or item.field not in _HELD_ELSEWHERE)
+        places = [
+            i for i, f in enumerate(findings) if f.outcome in outcomes and _is_inside(f.path, item.path)
+        ]
+        for index in (index for index in places if not findings[index].rule.startswith("backend.")):
+            findings[index] = _excused(findings[index], excuse)
+        if is_disputed and not places and not ledger.same_dialect:
+            message, setting = f"is passed on; {excuse.why}", Setting(item.value, item.at)
+            ledger.add("no-equivalent", DISPUTED, item.field, message, item.path, setting)
+    for fact in (fact for fact in rules.ignores if fact.keywords):
+        for index, finding in enumerate(findings):
+            is_keyword = finding.field in fact.fields and finding.path.rpartition(".")[2] in fact.keywords
+            if is_keyword and finding.outcome in ("dropped", "altered"):
+                findings[index] = _excused(finding, Excuse(Item((), None), IGNORES, fact))
+
+
+def _keys_of(item: Item) -> tuple[str, ...]:
+    return tuple(step for step in item.at if type(step) is str)
+
+
+def _origin(item: Item, locator: Locator, source: Contents) -> tuple[str, str, Placed | None]:
+    """The field, the path and the thing in the source that an item of the target came from."""
+    is_control = item.field.startswith("controls.")
+    if is_control and (asked := source.request.controls.get(item.field.removeprefix("controls."))):
+        return item.field, item.path, asked
+    field, path, original = locator.of_place(item.at)
+    if is_control:
+        return (field, path, original) if path else (item.field, "", None)
+    attribute = item.path.rpartition("]")[2]
+    return item.field or field, path if not path or path.endswith(attribute) else path + attribute, original
+
+
+def _report_refused(ledger: Ledger, rules: Rules, source: Contents, target: Contents) -> None:
+    """Each replaces the other findings on its path, as a breach of the contract does."""
+    locator, seen = None, set[object]()
+    for fact in (fact for fact in rules.refuses if not fact.disputed):
+        items = target.about(fact)
+        clients_own = set(map(_keys_of, source.about(fact))) if items and ledger.same_dialect else set()
+        for item in (item for item in items if _keys_of(item) not in clients_own):
+            locator = locator or Locator(ledger)
+            field, path, original = _origin(item, locator, source)
+            if (key := path or _keys_of(item)) in seen:
+                continue
+            seen.add(key)
+            ledger.findings[:] = [each for each in ledger.findings if not path or each.path != path]
+            where = json_path(item.at, target.request.spellings)
+            message = f"would be refused at {where}: {fact.about}"
+            ledger.add("invalid", REFUSES, field, message, path, original, Setting(item.value, item.at))

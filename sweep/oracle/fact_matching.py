@@ -1,0 +1,156 @@
+"""The things in a request that a backend's fact is about."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from sweep.backends.schema import RequestFact
+from sweep.conversation import Event, Json, Reasoning, Request, Tool, ToolCall, ToolResult, Where
+from sweep.dialects.reading import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES
+from sweep.dialects.shapes import snake_case
+from sweep.oracle.fields import field_of, field_of_tool
+from sweep.oracle.ledger import shown
+from sweep.oracle.values import same_json
+
+
+class Item(NamedTuple):
+    """`field` and `path` are as in a finding, and empty for what is known only by its place on the wire."""
+
+    at: Where
+    value: Json
+    field: str = ""
+    path: str = ""
+    foreign: bool = False
+
+
+class Contents:
+    """A request, as read and as it was on the wire."""
+
+    def __init__(self, request: Request, body: Json) -> None:
+        self.request, self.body = request, body
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return list(_items(self.request))
+
+    def by_field(self, fact: RequestFact) -> list[Item]:
+        if not fact.fields or fact.keywords:
+            return []
+        return [item for item in self.items if item.field in fact.fields and _fits(fact, item.value)]
+
+    def by_key(self, fact: RequestFact) -> list[Item]:
+        found = [each for key in fact.keys for each in _walk(self.body, key.split("."), ())]
+        if fact.keywords:
+            found = [each for schema in found for each in _keywords(schema, fact.keywords)]
+        return [item._replace(at=self._as_read(item.at)) for item in found if _fits(fact, item.value)]
+
+    def unknown(self, fact: RequestFact) -> list[Item]:
+        if not fact.unknown_keys:
+            return []
+        unread = [Item(each.at, each.value) for each in self.request.unread]
+        foreign = [item for item in self.items if item.foreign and item.at]
+        if fact.unknown_keys == "all":
+            return foreign + unread
+        controls = [item for item in foreign if item.field.startswith("controls.")]
+        return controls + [item for item in unread if len(item.at) == 1]
+
+    def about(self, fact: RequestFact) -> list[Item]:
+        """With `keys`, those say where the fields stand."""
+        return [*(self.by_key(fact) if fact.keys else self.by_field(fact)), *self.unknown(fact)]
+
+    def _as_read(self, at: Where) -> Where:
+        """Readers note a place under one spelling of its keys."""
+        read: Where = ()
+        for step in at:
+            spelled = (w for w, key in self.request.spellings.items() if key == step and w[:-1] == read)
+            read = next(spelled, (*read, step))
+        return read
+
+
+def is_at(at: Where, keys: Sequence[str]) -> bool:
+    """Whether a place is at, or inside, one of these paths."""
+    return any(_begins_with(at, key.split(".")) for key in keys)
+
+
+def _begins_with(at: Where, pattern: list[str]) -> bool:
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(_begins_with(at[skipped:], pattern[1:]) for skipped in range(len(at) + 1))
+    return bool(at) and _is_step(at[0], pattern[0]) and _begins_with(at[1:], pattern[1:])
+
+
+def _is_step(step: str | int, pattern: str) -> bool:
+    """Snake case stands for camel case, where the pattern is in that."""
+    return pattern in ("*", str(step)) or step == snake_case(pattern)
+
+
+def _fits(fact: RequestFact, value: Json) -> bool:
+    if type(value) is dict and (fact.values or fact.other_than):
+        value = value.get("mode") or value.get("type")
+    if fact.values and not any(same_json(value, each) for each in fact.values):
+        return False
+    if fact.longer_than is not None and not (type(value) in (str, list) and len(value) > fact.longer_than):
+        return False
+    return not any(same_json(value, each) for each in fact.other_than)
+
+
+def _walk(body: Json, pattern: list[str], start: Where) -> Iterator[Item]:
+    """A null is taken for absent."""
+    pending = [(body, 0, start)]
+    for value, depth, at in pending:
+        if depth == len(pattern):
+            if value is not None:
+                yield Item(at, value)
+            continue
+        children = value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
+        if pattern[depth] == "**":
+            pending.append((value, depth + 1, at))
+            pending += [(child, depth, (*at, step)) for step, child in children]
+        else:
+            pending += [(child, depth + 1, (*at, s)) for s, child in children if _is_step(s, pattern[depth])]
+
+
+def _keywords(schema: Item, wanted: Sequence[str]) -> Iterator[Item]:
+    pending = [schema]
+    for at, node, *_ in pending:
+        for keyword, value in node.items() if type(node) is dict else ():
+            if any(_is_step(keyword, each) for each in wanted):
+                yield Item((*at, keyword), value)
+            elif keyword in SCHEMA_MAPS and type(value) is dict:
+                pending += [Item((*at, keyword, name), member) for name, member in value.items()]
+            elif keyword in SCHEMA_LISTS and type(value) is list:
+                pending += [Item((*at, keyword, index), option) for index, option in enumerate(value)]
+            elif keyword in SCHEMA_VALUES:
+                pending.append(Item((*at, keyword), value))
+
+
+def _items(request: Request) -> Iterator[Item]:
+    for name, setting in request.controls.items():
+        yield Item(setting.at, setting.value, f"controls.{name}", f"controls.{name}", setting.foreign)
+    for index, tool in enumerate(request.tools):
+        yield from _of_tool(tool, f"tools[{index}]")
+    has_begun = False
+    for index, event in enumerate(request.events):
+        has_begun = has_begun or event.author != "system"
+        yield from _of_event(event, f"events[{index}]", is_late=has_begun and event.author == "system")
+
+
+def _of_tool(tool: Tool, path: str) -> Iterator[Item]:
+    yield Item(tool.at, shown(tool), field_of_tool(tool), path)
+    yield Item((*tool.at, "name"), tool.name, "tool.name", f"{path}.name")
+    for name, trait in tool.traits.items():
+        yield Item(trait.at, trait.value, f"tool.{name}", f"{path}.{name}", trait.foreign)
+
+
+def _of_event(event: Event, path: str, *, is_late: bool = False) -> Iterator[Item]:
+    field = "text.late_system" if is_late else field_of(event)
+    yield Item(event.at, shown(event), field, path, isinstance(event, Reasoning) and event.foreign)
+    renamed = {
+        "signature": "reasoning.signature",
+        "cache": "call.cache" if type(event) is ToolCall else "cache",
+    }
+    for name, trait in event.traits.items():
+        yield Item(trait.at, trait.value, renamed.get(name, name), f"{path}.{name}", trait.foreign)
+    for index, part in enumerate(event.parts if isinstance(event, ToolResult) else ()):
+        yield from _of_event(part, f"{path}.parts[{index}]")

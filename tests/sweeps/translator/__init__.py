@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from . import anthropic, chat, gemini, ollama, responses
 from .pieces import Call, Failure, Refused, Stop
+from .servers import SERVERS
 from .wire import error_message
 
 CLIENTS = {"anthropic": anthropic, "openai-chat": chat}
@@ -33,10 +34,13 @@ class Translation:
     """One call. `path` and `body` are what the backend is to get. Raises `Refused` for a bad request."""
 
     def __init__(self, client, backend, body):
-        self.client, self.backend, self.asked = CLIENTS[client], BACKENDS[backend], body
+        dialect, adapt = SERVERS.get(backend, (backend, None))
+        self.client, self.backend, self.asked = CLIENTS[client], BACKENDS[dialect], body
         try:
             request = self.client.read_request(body)
             self.path, self.body = self.backend.path(request), self.backend.write_request(request)
+            if adapt:
+                adapt(self.body, request)
         except _UNREADABLE as error:
             raise Refused(f"the request cannot be read: {error!r}") from None
         self.is_stream = bool(request.get("stream"))

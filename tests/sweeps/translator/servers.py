@@ -1,0 +1,104 @@
+"""What each real backend wants otherwise than its dialect does, as edits of a translated body."""
+
+from . import wire
+
+_DOCUMENTED_STAND_IN = "skip_thought_signature_validator"
+
+
+def _without(body, *keys):
+    for key in keys:
+        body.pop(key, None)
+
+
+def _gpt_5(body, holder, key):
+    """`holder[key]` is the effort."""
+    if key in holder and body["model"] == "gpt-5.1":
+        holder[key] = {"minimal": "low", "xhigh": "high", "max": "high"}.get(holder[key], holder[key])
+    if holder.get(key, "none") != "none":
+        _without(body, "temperature", "top_p", "logprobs", "top_logprobs")
+
+
+def openai(body, request):
+    _without(body, "stop")
+    _gpt_5(body, body, "reasoning_effort")
+
+
+def openai_responses(body, request):
+    _gpt_5(body, body.get("reasoning", {}), "effort")
+
+
+def codex(body, request):
+    _without(body, "max_output_tokens", "temperature", "top_p", "user")
+    for item in body["input"]:
+        if item.get("role") == "system":
+            item["role"] = "developer"
+
+
+def anthropic(body, request):
+    """Before Sonnet 5 a system turn cannot stand among the messages."""
+    for message in body["messages"]:
+        if message["role"] == "system":
+            message["role"] = "user"
+
+
+def vllm(body, request):
+    body |= wire.present(top_k=request.get("top_k"))
+
+
+def deepseek(body, request):
+    if body.get("reasoning_effort") == "none":
+        del body["reasoning_effort"]
+        body["thinking"] = {"type": "disabled"}
+    else:
+        if request.get("thinking", {}).get("type") in ("enabled", "adaptive"):
+            body["thinking"] = {"type": "enabled"}
+        if body.get("tool_choice") not in ("auto", "none"):
+            _without(body, "tool_choice")
+    if body.get("response_format", {}).get("type") == "json_schema":
+        body["response_format"] = {"type": "json_object"}
+    for message in body["messages"]:
+        if "tool_calls" in message:
+            message.setdefault("reasoning_content", "")
+
+
+def strict_chat(body, request):
+    for index, message in enumerate(body["messages"]):
+        _without(message, "reasoning_content")
+        if index and message["role"] == "system":
+            message["role"] = "user"
+
+
+def gemini_3(body, request):
+    """It takes a level, and media in a result. A step that it did not sign needs a stand-in."""
+    level, config = request.get("output_config", {}).get("effort"), body.get("generationConfig", {})
+    thinking = request.get("thinking", {})
+    if level and "budget_tokens" not in thinking and thinking.get("type") != "disabled":
+        _without(config["thinkingConfig"], "thinkingBudget")
+        config["thinkingConfig"]["thinkingLevel"] = {"max": "high", "xhigh": "high"}.get(level, level)
+    results = [
+        block for each in request["messages"] for block in wire.of_type(each["content"], "tool_result")
+    ]
+    counts = iter(len(wire.of_type(result.get("content"), "image", "document")) for result in results)
+    for content in body["contents"]:
+        parts = content["parts"]
+        responses = [part["functionResponse"] for part in parts if "functionResponse" in part]
+        for response in responses:
+            response |= wire.present(parts=[parts.pop(len(responses)) for _ in range(next(counts))])
+    for content in reversed(body["contents"]):
+        if content["role"] == "user" and any("text" in part for part in content["parts"]):
+            break
+        for call in [part for part in content["parts"] if "functionCall" in part][:1]:
+            call.setdefault("thoughtSignature", _DOCUMENTED_STAND_IN)
+
+
+SERVERS = {
+    "anthropic": ("anthropic", anthropic),
+    "openai-chat": ("openai-chat", openai),
+    "openai-responses": ("openai-responses", openai_responses),
+    "codex": ("openai-responses", codex),
+    "vllm": ("openai-chat", vllm),
+    "deepseek": ("openai-chat", deepseek),
+    "strict-chat": ("openai-chat", strict_chat),
+    "gemini-3": ("gemini", gemini_3),
+}
+"""By a route's backend: its dialect, and the edit."""

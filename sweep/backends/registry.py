@@ -85,6 +85,10 @@ def backend_named(name: str) -> Backend:
     return next(defaults, None) or _without_facts(dialect)
 
 
+def backend_or_file(text: str) -> Backend:
+    return load_backend(Path(text)) if text.lower().endswith(".toml") else backend_named(text)
+
+
 def route_name(name: str) -> str:
     """What routes and output call it: a dialect's default backend has the dialect's name."""
     backend = backend_named(name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from sweep.backends.registry import backend_named
@@ -53,8 +52,7 @@ class Rules:
         def holding(facts: Iterable[F]) -> tuple[F, ...]:
             return tuple(fact for fact in facts if met.issuperset(fact.when))
 
-        about_requests = map(holding, (self.refuses, self.ignores, self.takes))
-        refuses, ignores, takes = about_requests
+        refuses, ignores, takes = map(holding, (self.refuses, self.ignores, self.takes))
         return Rules(
             self.backend, self.model, refuses, ignores, takes, holding(self.needs), holding(self.sends)
         )
@@ -62,13 +60,13 @@ class Rules:
 
 def rules_of(backend: Backend, model: str = "") -> Rules:
     model = model or backend.default_model
-    dialect, bare = DIALECTS[backend.dialect], model.rpartition("/")[2]
+    dialect = DIALECTS[backend.dialect]
 
     def holds(fact: Fact) -> bool:
         is_about_lack = isinstance(fact, RequestFact) and fact.where_model_lacks
         if is_about_lack and any(dialect.place(field, model) for field in getattr(fact, "fields", ())):
             return False
-        return not fact.models or any(fnmatchcase(bare, pattern) for pattern in fact.models)
+        return not fact.models or fact.is_about(model)
 
     def holding(facts: Iterable[F]) -> tuple[F, ...]:
         return tuple(filter(holds, facts))

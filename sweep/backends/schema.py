@@ -1,5 +1,6 @@
 """The keys of a backend file. docs/backends.md is their manual."""
 
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
@@ -40,6 +41,9 @@ class Fact(Table):
     """Glob patterns of the models for which it holds; by default all."""
     when: tuple[Condition, ...] = ()
     """What the forwarded request must all be like for it to hold."""
+
+    def is_about(self, model: str) -> bool:
+        return any(fnmatchcase(model.rpartition("/")[2], pattern) for pattern in self.models)
 
     @model_validator(mode="after")
     def _cite(self) -> Self:
@@ -115,6 +119,10 @@ class Backend(Table):
     takes: tuple[RequestFact, ...] = ()
     needs: tuple[Need, ...] = ()
     sends: tuple[Sending, ...] = ()
+
+    def knows_of(self, model: str) -> bool:
+        """Whether any fact names it. Another name may be an alias, and says nothing of the model."""
+        return any(fact.is_about(model) for kind in KINDS_OF_FACT for fact in getattr(self, kind))
 
     @property
     def default_model(self) -> str:

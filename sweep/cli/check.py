@@ -23,15 +23,18 @@ from sweep.terminal import printable
 from sweep.textfiles import decode_text
 
 _STANDARD_INPUT = "-"
-_DIALECT = click.Choice(WIRE_DIALECTS)
+_DIALECT = f"[{'|'.join(WIRE_DIALECTS)}|BACKEND]"
 
 
 @click.command()
 @click.argument("source", required=False)
 @click.argument("target", required=False)
 @click.option("--pairs", metavar="FILE", help="Judge every pair in a file of JSON lines.")
-@click.option("--from", "source_dialect", type=_DIALECT, help="The source's dialect, if not detected.")
-@click.option("--to", "target_dialect", type=_DIALECT, help="The target's dialect, if not detected.")
+@click.option("--from", "source_dialect", metavar=_DIALECT, help="The source's dialect, if not detected.")
+@click.option(
+    "--to", "target_dialect", metavar=_DIALECT, help="The target's; or a backend, to apply its rules."
+)
+@click.option("--probe-folder", type=click.Path(path_type=Path), metavar="DIR", help="Add its backend files.")
 @click.option("--kind", type=click.Choice(KINDS), help="The kind of both payloads, if not detected.")
 @click.option("--model", default="", help="The target's model, for native places that depend on it.")
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON a pair.")
@@ -41,6 +44,7 @@ def command(
     pairs: str | None,
     source_dialect: str | None,
     target_dialect: str | None,
+    probe_folder: Path | None,
     kind: str | None,
     model: str,
     as_json: bool,
@@ -57,6 +61,10 @@ def command(
         raise InputError("give SOURCE and TARGET, or --pairs FILE")
     if source == target == _STANDARD_INPUT:
         raise InputError("only one of SOURCE and TARGET can be standard input; save the other as a file")
+    if probe_folder:
+        from sweep.backends.registry import use_probe_folder  # a bare pair loads no backend
+
+        use_probe_folder(probe_folder)
     payloads = _load(source, kind), _load(target, kind)
     reading = read_pair(*payloads, source_dialect, target_dialect, model, ("--from", "--to", "--kind"))
     sides = " or ".join(reading.source_dialects), " or ".join(reading.target_dialects)

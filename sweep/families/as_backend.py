@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from sweep.backends.registry import backend_named
 from sweep.backends.rules import Rules, rules_for_call, rules_of
 from sweep.conversation import Json, Reasoning, ToolCall
-from sweep.dialects import DIALECTS
 from sweep.families.reading import request_of
 from sweep.oracle.backend_rules import DISPUTED, IGNORES, excuses
 from sweep.oracle.fact_matching import Contents
@@ -20,8 +19,7 @@ def rules_at(call: Call, terms: Terms) -> Rules:
 
 
 def contents_of(call: Call) -> Contents:
-    body = body_of(call)
-    return Contents(DIALECTS[call.dialect].reader.request(body), body)
+    return Contents.of(call.dialect, body_of(call))
 
 
 def body_of(call: Call) -> Json:

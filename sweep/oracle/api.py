@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sweep.conversation import Reply
 from sweep.dialects import WIRE_DIALECTS, dialect_named
@@ -14,6 +14,9 @@ from sweep.oracle.judge import KINDS, Kind, compare_replies, judge
 from sweep.oracle.payloads import Payload, payload_from_text, refuse_unread, too_deep
 from sweep.oracle.wording import describe
 from sweep.textfiles import decode_text
+
+if TYPE_CHECKING:
+    from sweep.backends.schema import Backend
 
 Body: TypeAlias = Mapping[str, Any] | str | bytes
 
@@ -40,11 +43,11 @@ def check(
     """Judge a payload against its translation. A body is parsed JSON, or the text or bytes on the wire.
 
     Dialects and kind are detected unless given. Raises `InputError` for a body that cannot be read, and where
-    the findings depend on a dialect that the body does not show.
+    the findings depend on a dialect that the body does not show. In place of a dialect may stand the name of
+    a backend, or the path of its file: a request's translation is then judged by that backend's rules.
     """
-    for value, allowed in ((source_dialect, WIRE_DIALECTS), (target_dialect, WIRE_DIALECTS), (kind, KINDS)):
-        if value is not None and value not in allowed:
-            raise InputError(f"{value!r} is not one of {', '.join(allowed)}")
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"{kind!r} is not one of {', '.join(KINDS)}")
     payloads = _payload(source, "source", kind), _payload(target, "target", kind)
     options = ("source_dialect=", "target_dialect=", "kind=")
     return read_pair(*payloads, source_dialect, target_dialect, target_model, options).judgement
@@ -95,9 +98,10 @@ def read_pair(
     options: tuple[str, str, str],
 ) -> Reading:
     """`options` are the caller's names for the source's dialect, the target's dialect and the kind."""
+    origin, backend = _backend(source_dialect, options[0]), _backend(target_dialect, options[1])
     sources, targets = (
-        _dialects(source, source_dialect, options[0]),
-        _dialects(target, target_dialect, options[1]),
+        _dialects(source, origin.dialect if origin else source_dialect, options[0]),
+        _dialects(target, backend.dialect if backend else target_dialect, options[1]),
     )
     kind = source.kind or target.kind
     if kind is None:
@@ -111,7 +115,12 @@ def read_pair(
             f"{source.name} is a {kind} and {target.name} is a {target.kind}; give two of a kind"
         )
     refuse_unread(replace(source, kind=kind), sources[0])
-    judged = {pair: _judge(source, target, *pair, kind, target_model) for pair in product(sources, targets)}
+    judged = {
+        pair: _judge_for(backend, source, target, pair[0], target_model)
+        if backend and kind == "request"
+        else _judge(source, target, *pair, kind, target_model)
+        for pair in product(sources, targets)
+    }
     gists = {
         pair: [(found.outcome, found.field, found.path) for found in judged[pair].findings] for pair in judged
     }
@@ -123,6 +132,28 @@ def read_pair(
     if doubts:
         raise InputError(f"the findings depend on an ambiguous dialect: {'. '.join(doubts)}")
     return Reading(judged[sources[0], targets[0]], kind, sources, targets)
+
+
+def _backend(name: str | None, option: str) -> "Backend | None":
+    """A dialect's name means the bare dialect, for which no backend file is read."""
+    if name is None or name in WIRE_DIALECTS:
+        return None
+    from sweep.backends.registry import backend_or_file
+
+    try:
+        return backend_or_file(str(name))
+    except ValueError as error:
+        raise InputError(f"{option}: {error}") from None
+
+
+def _judge_for(backend: "Backend", source: Payload, target: Payload, dialect: str, model: str) -> Judgement:
+    from sweep.backends.rules import rules_of
+    from sweep.oracle.backend_rules import judge_for_backend
+    from sweep.oracle.fact_matching import Contents
+
+    asked, forwarded = Contents.of(dialect, source.body), Contents.of(backend.dialect, target.body)
+    named = forwarded.request.model if backend.knows_of(forwarded.request.model) else ""
+    return judge_for_backend(dialect, asked, forwarded, rules_of(backend, model or named))
 
 
 def _dialects(payload: Payload, stated: str | None, option: str) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sweep.backends.schema import RequestFact
 from sweep.conversation import Event, Json, Reasoning, Request, Tool, ToolCall, ToolResult, Where
+from sweep.dialects import DIALECTS
 from sweep.dialects.reading import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES
 from sweep.dialects.shapes import snake_case
 from sweep.oracle.fields import field_of, field_of_tool
@@ -28,6 +29,10 @@ class Contents:
 
     def __init__(self, request: Request, body: Json) -> None:
         self.request, self.body = request, body
+
+    @classmethod
+    def of(cls, dialect: str, body: Json) -> "Contents":
+        return cls(DIALECTS[dialect].reader.request(body), body)
 
     @cached_property
     def items(self) -> list[Item]:

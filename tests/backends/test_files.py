@@ -16,8 +16,7 @@ SAMPLE = Path(__file__).parents[1] / "samples/backend-1.toml"
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "backends").mkdir()
-    yield tmp_path
-    use_probe_folder(None)
+    return tmp_path
 
 
 def test_each_dialect_has_at_most_one_default():

@@ -21,6 +21,7 @@ COMMANDS = {
     "bisect": "Find the release in which a cell changed.",
     "gateways": "List gateways, move a pin, or start a manifest.",
     "probes": "List features and the coverage of the arrays.",
+    "backends": "List backends and their facts, or check them against a server.",
     "doctor": "Say what this machine lacks, and how to get it.",
     "record": "Record real traffic through a loopback proxy.",
 }

@@ -1,5 +1,6 @@
 """What a dialect's package says of itself. Nothing outside the package goes by a dialect's name."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -121,6 +122,17 @@ class ModelListing(NamedTuple):
     """The keys that clients rely on in each model."""
 
 
+class ContentCache(NamedTuple):
+    """A `collection` of routes at which a part of a request is stored, for later requests to name."""
+
+    collection: str
+    describe: Callable[[str, dict[str, Json]], Json]
+    """By its new name and the body that stored it."""
+    named_in: Callable[[dict[str, Json]], str]
+    joined: Callable[[dict[str, Json], dict[str, Json]], dict[str, Json]]
+    """A request and what it names, as the one request that the model sees."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Dialect:
     """The reader and the writer are loaded on first use, so that a command loads only what it needs."""
@@ -147,6 +159,7 @@ class Dialect:
     model_listing: ModelListing | None = None
     side_routes: Mapping[str, Callable[[Sequence[str]], Json]] = field(default_factory=dict)
     """By the end of a path that gateways also call: the answer of a backend that has these models."""
+    content_cache: ContentCache | None = None
     sdks: Mapping[str, str] = field(default_factory=dict)
     """By language: the vendor's package, where `sweep.accumulators` can drive it."""
 
@@ -160,6 +173,10 @@ class Dialect:
     @cached_property
     def writer(self) -> "Writer":
         return self.load_writer()
+
+    def with_cached(self, body: Json, cached: str) -> Json:
+        """`cached` is the text of the body that stored what the request names, if anything did."""
+        return self.content_cache.joined(body, json.loads(cached)) if self.content_cache and cached else body
 
     def place(self, field: str, model: str = "") -> str | None:
         """Where it holds a `Finding.field`, for this model. An empty model means a bare pair."""

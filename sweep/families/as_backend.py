@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 from sweep.backends.registry import backend_named
 from sweep.backends.rules import Rules, rules_for_call, rules_of
-from sweep.conversation import Json, Reasoning, ToolCall
-from sweep.families.reading import request_of
+from sweep.conversation import Reasoning, ToolCall
+from sweep.families.reading import body_of, request_of
 from sweep.oracle.backend_rules import DISPUTED, IGNORES, excuses
 from sweep.oracle.fact_matching import Contents
-from sweep.store.bodies import json_of
 from sweep.store.records import Call, Terms
 
 _VAGUE_WORDS = frozenset({"controls", "media", "text", "tool", "hosted", "content", "messages"})
@@ -20,10 +19,6 @@ def rules_at(call: Call, terms: Terms) -> Rules:
 
 def contents_of(call: Call) -> Contents:
     return Contents.of(call.dialect, body_of(call))
-
-
-def body_of(call: Call) -> Json:
-    return json_of(call.request)
 
 
 def why_refusal_is_right(client: Call, said: str, terms: Terms) -> str:

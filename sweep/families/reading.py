@@ -30,8 +30,13 @@ def succeeded(call: Call) -> bool:
     return 200 <= call.status < 300 and not call.breakdown
 
 
+def body_of(call: Call) -> Json:
+    """What the gateway had cached on the backend counts as forwarded."""
+    return DIALECTS[call.dialect].with_cached(json_of(call.request), call.cached)
+
+
 def request_of(call: Call) -> Request:
-    return DIALECTS[call.dialect].reader.request(json_of(call.request))
+    return DIALECTS[call.dialect].reader.request(body_of(call))
 
 
 def reply_of(call: Call) -> Reply:
@@ -66,6 +71,7 @@ def record_of(finding: Finding, owners: Mapping[str, str]) -> FindingRecord:
         source_value=was,
         target_value=now,
         native=finding.native,
+        loud=finding.loud,
         hides=sorted(hidden - {owner}),
     )
 

@@ -30,8 +30,6 @@ def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
         return Assessment([finding])
     client = exchanges[0].client
     assessment = assessment_of(judge_request(exchanges[0], terms), terms.owners, exchanges[0])
-    for each in assessment.findings:
-        each.loud = each.outcome is Outcome.INVALID
     if terms.owners:
         # Among features, the usage of a stream is one of the `stream` family's.
         assessment.findings[:] = [f for f in assessment.findings if (f.rule, f.field) != (UNASKED, "usage")]

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import msgspec
 
 from sweep.backends.sending import asks_for_usage
-from sweep.families.as_backend import body_of, rules_at
-from sweep.families.reading import Assessment, forwarded, owner_of, storable
+from sweep.families.as_backend import rules_at
+from sweep.families.reading import Assessment, body_of, forwarded, owner_of, storable
 from sweep.oracle.backend_needs import UNASKED
 from sweep.store.records import Exchange, FindingRecord, Outcome, Terms
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sweep.backends.rules import Rules
 from sweep.backends.schema import RequestFact
-from sweep.conversation import Reasoning, Setting
+from sweep.conversation import Reasoning, Setting, ToolCall, ToolResult
 from sweep.dialects import dialect_named
 from sweep.oracle.backend_needs import report_needs, report_unasked
 from sweep.oracle.breaches import Locator
@@ -91,6 +91,12 @@ def _take_in(contents: Contents, rules: Rules) -> None:
         for event in request.events if "reasoning" in fact.fields else ():
             if isinstance(event, Reasoning) and is_at(event.at, fact.keys):
                 event.foreign = False
+        if "result.call_id" in fact.fields:
+            names = {
+                event.id: event.name for event in request.events if isinstance(event, ToolCall) and event.id
+            }
+            for result in (event for event in request.events if isinstance(event, ToolResult)):
+                result.name = result.name or names.get(result.call_id or "")
 
 
 def _is_inside(path: str, outer: str) -> bool:

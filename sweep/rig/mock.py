@@ -24,6 +24,7 @@ from sweep.drivers.interface import Route, StartFailure, Upstream, Upstreams
 from sweep.manifests.schema import REDIRECT
 from sweep.plan.probe import TOKEN, Script
 from sweep.rig.answers import UNSCRIPTED, Answer, Question, is_repeatable, json_answer
+from sweep.rig.caches import Caches
 from sweep.rig.conduct import Conduct
 from sweep.rig.delivery import Hold, deliver, negotiated
 from sweep.rig.faults import play
@@ -36,6 +37,7 @@ CALLS_KEPT = 16
 """For one attempt. A gateway that retries for ever must not fill the memory."""
 NO_SUCH_ROUTE = "The mock has no such route"
 _ANSWERS_KEPT = 512
+_ROUTES_NAMED = 8
 _TOKEN = TOKEN.encode()
 _TOKENS = re.compile(rb"ref(\d{10})", re.IGNORECASE)
 _QUIET = logging.Logger("mock", logging.CRITICAL)
@@ -72,7 +74,8 @@ class Mock:
         self.redirect_origin = ""
         self.stray_count = 0
         self.unknown_route = ""
-        self._conduct = Conduct()
+        self._conduct, self._caches = Conduct(), Caches()
+        self.missing_routes: list[str] = []
         self._models = list(models)
         self._open: dict[int, Capture] = {}
         self._answers: dict[tuple[int, str, bool, bool, str], tuple[Script, Answer]] = {}
@@ -137,6 +140,7 @@ class Mock:
                 upstream=upstream,
                 redirected=upstream == REDIRECT,
             )
+            call.cached = self._caches.named_by(call)
             owner = self._file(call, body)
             answer = await self.answer(call, self._script_for(call, owner))
             if owner and any(_TOKEN in write for write in answer.writes):
@@ -147,10 +151,14 @@ class Mock:
             call.failure = "the mock broke the connection" if answer.ending else call.failure
             call.response = message_of(answer.headers, b"".join(answer.writes))
             return await deliver(request, answer, owner.hold if owner else None)
-        if (listing := side_answer(path, headers, self._models)) is not None:
+        if (stored := self._caches.answer(request.method, path, bytes(body))) is not None:
+            answer = json_answer(200, stored)
+        elif (listing := side_answer(path, headers, self._models)) is not None:
             answer = json_answer(200, listing)
         else:
             self.unknown_route = f"{request.method} {path.partition('?')[0]}"
+            if self.unknown_route not in self.missing_routes and len(self.missing_routes) < _ROUTES_NAMED:
+                self.missing_routes.append(self.unknown_route)
             for capture in self._captures_of(body):
                 capture.missing_route = self.unknown_route
             answer = json_answer(404, {"error": {"message": f"{NO_SUCH_ROUTE}: {self.unknown_route}"}})
@@ -200,7 +208,7 @@ class Mock:
 
     def _question(self, call: Call) -> Question:
         endpoint = DIALECTS[call.dialect].endpoint
-        body = json_of(call.request)
+        body = DIALECTS[call.dialect].with_cached(json_of(call.request), call.cached)
         named = body.get("model") if isinstance(body, dict) else None
         if not isinstance(named, str):
             named = endpoint.model_in(call.path) or "model"

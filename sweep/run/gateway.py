@@ -93,6 +93,9 @@ class GatewaySweep:
     def conclude(self) -> None:
         for unit in list(self._units):
             self._conclude(unit)
+        for route in sorted(self.rig.mock.missing_routes):
+            note = f"It called {route}, which the mock lacks. The 404 may have started a cooldown."
+            self.account.record.notes.append(self.rig.masker.text(note))
         self.account.record.restarts = dict(sorted((+self._supervisor.restarts).items()))
 
     def evidence(self) -> Iterator[Evidence]:

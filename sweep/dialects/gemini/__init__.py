@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from sweep.conversation import Json
 from sweep.dialects.envelopes import padded, protobuf_field
 from sweep.dialects.errors import Errors
+from sweep.dialects.gemini.caching import CONTENT_CACHE
 from sweep.dialects.gemini.places import PLACES
 from sweep.dialects.record import Dialect, Endpoint, Marks, ModelListing, Reader
 from sweep.dialects.traits import Traits
@@ -108,6 +109,7 @@ DIALECT = Dialect(
     sign=_sign,
     model_listing=ModelListing(_model, lambda names: {"models": [*map(_model, names)]}, _is_meant, ("name",)),
     side_routes={":countTokens": lambda _: {"totalTokens": 11}},
+    content_cache=CONTENT_CACHE,
     load_reader=_reader,
     load_writer=_writer,
 )

@@ -45,7 +45,7 @@ class OllamaWriter:
 
     def reply(self, reply: Reply, model: str, style: StreamStyle = PLAIN) -> Json:
         style = check_style(reply, style, *_STYLES)
-        body = _line(model, assistant_message(reply.events)) | _ending(reply)
+        body = _line(model, _with_call_ids(assistant_message(reply.events), reply)) | _ending(reply)
         if style.sparse_fields:
             body = {key: value for key, value in body.items() if not key.endswith("_duration")}
         return style.edit(body | (UNKNOWN_FIELD if style.unknown_fields else {}))
@@ -74,6 +74,14 @@ class OllamaWriter:
         ]
         answers = results or [{"role": "user", "content": result}]
         return request | {"messages": [*request["messages"], message, *answers]}
+
+
+def _with_call_ids(message: Object, reply: Reply) -> Object:
+    """The server gives each call an id, which a request need not hold."""
+    calls = (event for event in reply.events if isinstance(event, ToolCall))
+    for entry, call in zip(message.get("tool_calls", ()), calls, strict=True):
+        entry |= present(id=call.id)
+    return message
 
 
 def _deltas(message: Object, style: StreamStyle) -> list[Object]:

@@ -58,11 +58,6 @@ def mappings_page() -> str:
         for each in dialects
         for field, limit in each.places.model_limits.items()
     )
-    refused = sorted(
-        (code(field), ", ".join(map(code, models)))
-        for each in dialects
-        for field, models in each.places.refused_by.items()
-    )
     tool_names = [(each.name, code(each.traits.tool_name)) for each in dialects if each.traits.tool_name]
     shared = [
         (code(name), *(code(row.get(dialect)) for dialect in WIRE_DIALECTS))
@@ -94,10 +89,7 @@ def mappings_page() -> str:
         table(("dialect", "fields"), own),
         "## Places that depend on the model",
         table(("field", "dialect", "limit"), limits),
-        "## Controls that models refuse",
-        "A gateway that refuses one for such a model and names the model, or that leaves it out with a "
-        "warning, is right: `no-equivalent`.",
-        table(("field", "models"), refused),
+        "What a real provider refuses beyond this is in its [backend file](backends.md).",
         "## Stop classes",
         table(("class", *stops), classes),
         "Responses (`completed`), Gemini (`STOP`) and Ollama (`stop`) have one word for `end` and `tool`: "

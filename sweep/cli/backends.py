@@ -53,9 +53,8 @@ def command(
         if url or dry_run:
             raise InputError("name the backend to check, as in: sweep backends vllm --live URL")
         for known, each in backend_files().items():
-            _say(
-                f"{known} ({'the default of ' * each.default}{each.dialect}, {each.default_model}): {each.about}"
-            )
+            dialect = "the default of " * each.default + each.dialect
+            _say(f"{known} ({dialect}, {each.default_model}): {each.about}")
         return
     try:
         backend = backend_named(name)

@@ -51,23 +51,17 @@ class ModelLimit(NamedTuple):
 
 
 class Places:
-    """By `Finding.field`. A control's place is its path on the wire, with other spellings after a comma.
-
-    `refused_by` has glob patterns of the vendor's models that answer a control with an error. It keeps its
-    place: a gateway may refuse it too, or leave it out with a warning, but not in silence.
-    """
+    """By `Finding.field`. A control's place is its path on the wire, with other spellings after a comma."""
 
     def __init__(
         self,
         fields: Iterable[Fields] = (),
         others: Mapping[str, str] | None = None,
         model_limits: Mapping[str, ModelLimit] | None = None,
-        refused_by: Mapping[str, tuple[str, ...]] | None = None,
     ) -> None:
         plain = {name: place for group in fields for name, place in group.places().items()}
         self.table = {**plain, **(others or {})}
         self.model_limits = model_limits or {}
-        self.refused_by = refused_by or {}
 
     def of(self, field: str, model: str) -> str | None:
         limit = self.model_limits.get(field)

@@ -11,7 +11,6 @@ from sweep.plan.composing import has_call_ids, reply_draft, request_draft, reque
 from sweep.plan.drafts import Draft
 from sweep.plan.featureset import FeatureSet
 from sweep.plan.loading import FamilyTraits
-from sweep.plan.placing import refusing_models
 from sweep.plan.probe import Probe, Script
 from sweep.plan.schema import Feature
 from sweep.plan.space import Row
@@ -53,7 +52,9 @@ def build_probe(features: FeatureSet, requests: FeatureSet, row: Row, model: str
         owners=owners,
         headers={name: value for feature in own for name, value in feature.request.headers.items()},
         canaries=tuple(canary for feature in own for canary in feature.canaries),
-        refused_by_models={each.name: models for each in asked + own if (models := refusing_models(each))},
+        refused_by_models={
+            each.name: each.refused_by_models for each in asked + own if each.refused_by_models
+        },
         then=next((feature.then for feature in own if feature.then), None),
         check=next((feature.check for feature in own if feature.check), None),
     )

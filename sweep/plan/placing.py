@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import pairwise
 
 from sweep.conversation import Event, Json, Media, Reasoning, Reply, Request, Text, ToolCall, ToolResult
-from sweep.dialects import DIALECTS
 from sweep.dialects.record import Dialect
 from sweep.dialects.traits import Traits
 from sweep.oracle.controls import DEFAULTS
@@ -58,17 +57,6 @@ def _as_written(request: Request, written: Request, carried: Sequence[Feature]) 
     edited = {name: setting for name, setting in written.controls.items() if f"controls.{name}" in owned}
     spoken = written if any(each.is_native for each in carried) else request
     return replace(spoken, controls=request.controls | edited)
-
-
-def refusing_models(feature: Feature) -> tuple[str, ...]:
-    """Glob patterns. A model may be served in any dialect, so every dialect's word counts."""
-    known = (
-        pattern
-        for dialect in DIALECTS.values()
-        for control in feature.request.controls
-        for pattern in dialect.places.refused_by.get(f"controls.{control}", ())
-    )
-    return tuple(dict.fromkeys((*known, *feature.refused_by_models)))
 
 
 def _is_sealed(event: Event) -> bool:

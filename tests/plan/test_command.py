@@ -113,6 +113,4 @@ def test_a_probe_file_has_the_last_word_on_places_and_adds_refusing_models(tmp_p
     backends = ("anthropic", "ollama", "gemini", "openai-responses")
     spaces = [catalog.space("request", "openai-chat", backend) for backend in backends]
     assert [space.has_place("mine") for space in spaces] == [True, False, True, False]
-    assert spaces[0].probe(spaces[0].alone("mine"), "m").refused_by_models == {
-        "mine": ("gpt-5*", "o3*", "o4*", "gemini-2.5*", "mine-*")
-    }
+    assert spaces[0].probe(spaces[0].alone("mine"), "m").refused_by_models == {"mine": ("mine-*",)}

@@ -8,11 +8,18 @@ from sweep.store.folder import read_evidence
 from sweep.store.records import Terms
 from tests.sweeps.harness import SAMPLE, cell_of, sweep, unclean, verdicts
 
+QWEN = ["--model", "qwen3"]
+
+
+def is_withheld(cell):
+    """OpenAI's Chat models show no reasoning."""
+    return cell.backend == "openai-chat" and {c.finding.rule for c in cell.causes} == {"backend.withheld"}
+
 
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
     run = sweep(tmp_path, route=f"{dialect}:{dialect}", family=" ".join(FEATURE_FAMILIES))
-    assert unclean(run) == {}
+    assert {cell.outcome for cell in run.cells if not is_withheld(cell)} == {"preserved"}
     assert {cell.family for cell in run.cells} == set(FEATURE_FAMILIES)
     tally = run.routes[0].tallies["request"]
     assert tally.covered == tally.feasible > 0
@@ -39,7 +46,7 @@ def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
     ],
 )
 def test_a_fault_shows_in_its_own_cell_and_no_other(tmp_path, fault, family, feature, outcome):
-    run = sweep(tmp_path, fault, family=family)
+    run = sweep(tmp_path, fault, family=family, flags=["--model", "claude-opus-4-8"])
     assert unclean(run) == {feature: outcome}
     assert (cell_of(run, feature).reproduced, cell_of(run, feature).runs) == (5, 5)
 
@@ -63,12 +70,14 @@ def test_a_warning_discloses_only_what_it_names():
 
 
 def test_a_missing_cache_count_is_dropped(tmp_path):
-    run = sweep(tmp_path, "forgets_cache_reads", family="reply", route="openai-chat:openai-chat")
+    run = sweep(tmp_path, "forgets_cache_reads", family="reply", route="openai-chat:openai-chat", flags=QWEN)
     assert unclean(run) == {"usage.cache_read_input_tokens": "dropped"}
 
 
 def test_a_call_id_must_return_as_issued(tmp_path):
-    run = sweep(tmp_path, "sanitizes_call_ids", family="round-trip", route="openai-chat:openai-chat")
+    run = sweep(
+        tmp_path, "sanitizes_call_ids", family="round-trip", route="openai-chat:openai-chat", flags=QWEN
+    )
     assert unclean(run) == {"tool_use.id.punctuation": "altered"}
 
 

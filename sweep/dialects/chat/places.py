@@ -79,13 +79,4 @@ _MODEL_LIMITS = {
     **shared.MODEL_LIMITS,
     "tool.hosted.web_search": ModelLimit(r"^(?!.*search).", "only the search models"),
 }
-_REFUSED_BY = dict.fromkeys(
-    (
-        "controls.frequency_penalty",
-        "controls.presence_penalty",
-        "controls.logit_bias",
-        "controls.stop_sequences",
-    ),
-    ("gpt-5*", "o3*", "o4*"),
-)
-PLACES = Places([shared.FIELDS, FIELDS], _OTHERS, _MODEL_LIMITS, _REFUSED_BY)
+PLACES = Places([shared.FIELDS, FIELDS], _OTHERS, _MODEL_LIMITS)

@@ -119,5 +119,4 @@ _MODEL_LIMITS = {
     "controls.reasoning_effort": ModelLimit(r"gemini-[12]\b", "not before Gemini 3"),
     "result.media": ModelLimit(r"gemini-[12]\b", "not before Gemini 3"),
 }
-_REFUSED_BY = dict.fromkeys(("controls.frequency_penalty", "controls.presence_penalty"), ("gemini-2.5*",))
-PLACES = Places([FIELDS, TOOL_FIELDS, GENERATION_FIELDS], _OTHERS, _MODEL_LIMITS, _REFUSED_BY)
+PLACES = Places([FIELDS, TOOL_FIELDS, GENERATION_FIELDS], _OTHERS, _MODEL_LIMITS)

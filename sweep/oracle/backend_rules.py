@@ -13,7 +13,8 @@ from sweep.oracle.breaches import Locator
 from sweep.oracle.fact_matching import Contents, Item, is_at
 from sweep.oracle.finding import Finding, Judgement
 from sweep.oracle.judge import judge_requests_in
-from sweep.oracle.ledger import Ledger, Placed, json_path
+from sweep.oracle.ledger import Ledger, json_path
+from sweep.oracle.quoting import Placed
 
 REFUSES, IGNORES, DISPUTED = "backend.refuses", "backend.ignores", "backend.disputed"
 _HELD_ELSEWHERE = ("text.late_system", "result.media", "media.text")

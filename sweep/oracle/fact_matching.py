@@ -10,7 +10,6 @@ from sweep.dialects import DIALECTS
 from sweep.dialects.reading import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES
 from sweep.dialects.shapes import snake_case
 from sweep.oracle.fields import field_of, field_of_tool
-from sweep.oracle.ledger import shown
 from sweep.oracle.values import same_json
 
 
@@ -142,7 +141,7 @@ def _items(request: Request) -> Iterator[Item]:
 
 
 def _of_tool(tool: Tool, path: str) -> Iterator[Item]:
-    yield Item(tool.at, shown(tool), field_of_tool(tool), path)
+    yield Item(tool.at, tool.name or tool.kind, field_of_tool(tool), path)
     yield Item((*tool.at, "name"), tool.name, "tool.name", f"{path}.name")
     for name, trait in tool.traits.items():
         yield Item(trait.at, trait.value, f"tool.{name}", f"{path}.{name}", trait.foreign)
@@ -150,7 +149,7 @@ def _of_tool(tool: Tool, path: str) -> Iterator[Item]:
 
 def _of_event(event: Event, path: str, *, is_late: bool = False) -> Iterator[Item]:
     field = "text.late_system" if is_late else field_of(event)
-    yield Item(event.at, shown(event), field, path, isinstance(event, Reasoning) and event.foreign)
+    yield Item(event.at, None, field, path, isinstance(event, Reasoning) and event.foreign)
     renamed = {
         "signature": "reasoning.signature",
         "cache": "call.cache" if type(event) is ToolCall else "cache",

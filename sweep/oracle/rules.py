@@ -13,6 +13,7 @@ _TURNS = "All five APIs show the model the turns in the order given, each under 
 _TYPES = "The request and response types of the vendor's SDK."
 _LOOP = "The vendors' guides to tool use: the results of a turn's calls come next, one for each call."
 _ACCUMULATOR = "The vendor's streaming reference, and the accumulator in its Python SDK."
+_BACKEND = "The sources of the fact, in the backend's file."
 _SCHEMA = "JSON Schema 2020-12, and the Schema type of Gemini."
 
 RULES: dict[str, Rule] = {
@@ -109,6 +110,15 @@ RULES: dict[str, Rule] = {
         "No API key stands in a forwarded body or in an error that a client gets.",
         "A key is a bearer credential (RFC 6750).",
     ),
+    "backend.refuses": Rule(
+        "What a named backend refuses is not written for it, and may be left out.", _BACKEND
+    ),
+    "backend.ignores": Rule("What a named backend ignores may be left out.", _BACKEND),
+    "backend.needs": Rule("What a named backend needs, and the client gave, reaches it.", _BACKEND),
+    "backend.unasked": Rule(
+        "What a named backend sends only when asked, and the client expects, is asked for.", _BACKEND
+    ),
+    "backend.disputed": Rule("A fact on which the sources disagree neither accuses nor clears.", _BACKEND),
     "contract.shape": Rule("A field that the target defines has the type that it defines.", _TYPES),
     "contract.value": Rule("A field with a fixed set of values holds one of them.", _TYPES),
     "contract.required": Rule("A field that the target requires is there.", _TYPES),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sweep.backends.rules import Rules
 from sweep.backends.sending import withheld_parts, without
-from sweep.dialects.styles import unshown
+from sweep.dialects.styles import PLAIN, unshown
 from sweep.plan.probe import Script
 from sweep.rig.answers import Question
 
@@ -28,6 +28,8 @@ class Conduct:
             reply, gone = without(script.reply, parts)
             options = dict.fromkeys(unshown(reply) - unshown(script.reply), False)
             style = replace(script.style, habits=script.style.habits | habits, **options)  # type: ignore[arg-type]
+            if any(path.startswith("events") for path in gone):
+                style = replace(style, edit=PLAIN.edit)  # it was written for the whole reply
             if len(self._played) >= _KEPT:
                 self._played.clear()
             self._played[key] = (

@@ -25,12 +25,17 @@ SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
 ANTHROPIC_ANSWERS = f"""{SIGNED_THINKING} thinking.only thinking.omitted thinking.signature.long
     thinking.multiple tool_use.text_after tool_use.text_between stop_reason.stop_sequence
     stop_reason.pause_turn stop_reason.schema_enforcement_failed stop_reason.refusal.details"""
+CHAT_THINKING = "thinking thinking.only thinking.reasoning_key thinking.both_keys"
+"""OpenAI sends none of it."""
 GEMINI_ANSWERS = "text.signature tool_use.signature stop_reason.malformed_function_call"
 NO_EQUIVALENT = {
     TO_CHAT: {
         "request": f"""{ANTHROPIC_ONLY} document.text top_k thinking.budget_tokens thinking.adaptive
-            thinking.history tools.name.long tool_use.text_after tool_result.is_error tool_result.image""",
-        "reply": "thinking.details",
+            thinking.history tools.name.long tool_use.text_after tool_result.is_error tool_result.image
+            stop_sequences""",
+        "reply": f"{CHAT_THINKING} thinking.details",
+        "stream": f"{CHAT_THINKING} thinking.with_text",
+        "round-trip": "thinking",
         "profile": "claude-code",
     },
     TO_GEMINI: {
@@ -55,9 +60,10 @@ NO_EQUIVALENT = {
     },
     FROM_CHAT: {
         "request": """messages.name image.detail seed frequency_penalty presence_penalty logit_bias logprobs
-            top_logprobs n prompt_cache_key verbosity response_format.json_object tool_choice.allowed""",
-        "reply": ANTHROPIC_ANSWERS,
-        "stream": ANTHROPIC_ANSWERS,
+            top_logprobs n prompt_cache_key verbosity response_format.json_object tool_choice.allowed
+            system.mid_conversation""",
+        "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens",
+        "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens",
         "round-trip": SIGNED_THINKING,
     },
 }

@@ -114,6 +114,7 @@ def _mark_disclosed(findings: Sequence[FindingRecord], exchanges: Sequence[Excha
         finding.disclosed = finding.outcome in LOSSES and _is_named(finding, warnings)
         if finding.disclosed and finding.outcome is Outcome.DROPPED and finding.owner in terms.model_refuses:
             finding.outcome, finding.rule, finding.disclosed = Outcome.NO_EQUIVALENT, MODEL_REFUSES, False
+            finding.message, finding.native = f"{finding.owner} is left out, as {terms.model} refuses it", ""
 
 
 def _is_named(finding: FindingRecord, warnings: str) -> bool:

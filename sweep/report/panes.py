@@ -130,7 +130,7 @@ class Pane:
         """The indices of the lines that show the finding."""
         if not self.side:
             return []
-        if finding.outcome == "leaked" and self.secrets:
+        if (finding.outcome == "leaked" or finding.rule == "passed-through") and self.secrets:
             return [
                 index for index, line in enumerate(self.lines) if any(key in line for key in self.secrets)
             ]

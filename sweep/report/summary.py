@@ -47,10 +47,11 @@ def _table(scores: list[Score], width: int | None) -> str:
 
 
 def _fitted(frame: pd.DataFrame, others: list[str], width: int | None) -> str:
-    """Where one table would wrap, the families outside the rate get a second."""
+    """Where one table would wrap, the defects and the families outside the rate get a second."""
     whole = plain_table(frame)
-    if not (width and others and "preserved" in frame and max(map(len, whole.splitlines())) > width):
+    if not (width and "preserved" in frame and max(map(len, whole.splitlines())) > width):
         return whole
+    others = ["defects", *others]
     return f"{plain_table(frame.drop(columns=others))}\n\n{plain_table(frame[[*frame.columns[:2], *others]])}"
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from sweep.report.escaping import Markdown
+from sweep.report.escaping import Markdown, clipped
 from sweep.report.layout import counted, first_few, markdown_table
 from sweep.report.scores import Score, Scoreboard, short_name
 from sweep.store.records import FAILURES, IMPACTS, MEASURED, Cell, Outcome
 
-_NAMED = 4
+_NAMED, _LONGEST_SETTING = 4, 100
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Variants:
         costs = [now for was, now in both if _is_worse(was, now)]
         return Mending(
             variant=variant,
-            settings=[setting for setting in own if setting not in usual],
+            settings=[_news(setting, usual) for setting in own if setting not in usual],
             mended=[was for was, now in both if was.outcome in FAILURES and now.outcome == Outcome.PRESERVED],
             costs=sorted(costs, key=_harm),
             compared=len(both),
@@ -96,6 +96,15 @@ def mended_table(board: Scoreboard) -> Markdown:
         for mending in variants.mendings(board.cells[key])
     ]
     return markdown_table(pd.DataFrame(rows))
+
+
+def _news(setting: str, usual: Sequence[str]) -> str:
+    """Of a whole config file, only the words that the usual settings lack."""
+    if len(setting) <= _LONGEST_SETTING:
+        return setting
+    (name, _, text), known = setting.partition(": "), set(" ".join(usual).split())
+    new = " ".join(word for word in text.split() if word not in known)
+    return f"{name}: {clipped(new, _LONGEST_SETTING)}" if new else f"a shorter {name}"
 
 
 def _is_variant(other: Score, score: Score) -> bool:

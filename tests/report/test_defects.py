@@ -9,6 +9,8 @@ import pytest
 from sweep.report.summary import summary_text
 from tests.report.runs import cell, run_of, save, sweep
 
+CONFIG = "file c.yaml: " + "port: 1 " * 20
+
 
 @pytest.fixture
 def not_working():
@@ -54,14 +56,14 @@ def with_variant(folder, outcomes, **place):
     plain = [cell("seed", "dropped"), cell("system"), cell("image"), cell("top_p", "dropped")]
     varied = [cell(name, outcome, gateway="alpha+switch", **place) for name, outcome in outcomes.items()]
     run = run_of([*plain, *varied])
-    run.gateways[0].settings, run.gateways[1].settings = ["port: 1"], ["port: 1", "switch: true"]
+    run.gateways[0].settings, run.gateways[1].settings = [CONFIG], [f"{CONFIG} switch: true"]
     return save(folder, run)
 
 
 def test_a_variant_mends_at_a_price(tmp_path):
     with_variant(tmp_path, {"seed": "preserved", "system": "dropped", "image": "not-run", "top_p": "dropped"})
     said = sweep("explain", tmp_path, "alpha", "seed").stdout
-    assert "mended by alpha+switch (switch: true); that costs request:system (changes)\n" in said
+    assert "mended by alpha+switch (file c.yaml: switch: true); that costs request:system (changes)\n" in said
     assert "mended" not in sweep("explain", tmp_path, "alpha", "top_p").stdout
     assert "|request:seed|alpha+switch|request:system (changes)|" in sweep("report", tmp_path).stdout
 

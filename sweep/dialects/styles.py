@@ -37,6 +37,8 @@ class StreamStyle:
     one_chunk: bool = False
     content_in_finish: bool = False
     bare_finish: bool = False
+    blank_finish: bool = False
+    finish_twice: bool = False
     reasoning_with_text: bool = False
     text_after_calls: bool = False
     pings: bool = False
@@ -89,7 +91,8 @@ _RIVALS = (
     (_CUT_CALLS, {"whole_calls", "calls_together", "one_chunk", "one_call_index", "no_call_index"}),
     ({"no_call_ids", "same_call_ids"}, {"one_call_index", "no_call_index"}),
     ({"small_pieces", "reasoning_with_text", "text_after_calls", "bare_finish"}, {"one_chunk"}),
-    ({"running_usage", "usage_in_finish"}, {"no_usage"}),
+    ({"running_usage", "usage_in_finish", "finish_twice"}, {"no_usage"}),
+    ({"finish_twice"}, {"usage_in_finish", "one_chunk"}),
     ({"null_fields", "empty_fields"}, {"sparse_fields"}),
     ({"repeated_role"}, {"no_role"}),
     ({"no_call_ids"}, {"same_call_ids"}),
@@ -111,7 +114,7 @@ def unshown(reply: Reply) -> set[str]:
         "text_after_calls": calls and Text in kinds,
         "reasoning_with_text": (Reasoning, Text) in pairwise(kinds),
         "reasoning_key both_reasoning_keys": Reasoning in kinds,
-        "trailing_usage running_usage usage_in_finish": reply.usage,
+        "trailing_usage running_usage usage_in_finish finish_twice": reply.usage,
     }
     return {option for options, shows in needs.items() if not shows for option in options.split()}
 

@@ -252,8 +252,11 @@ class FeatureRows:
     def _charged(self, unit: Unit[Row], witness: Witness[Row]) -> list[str]:
         key, row = witness
         base, leaves = self._space.base, self._leaves(row)
-        if (variations := self._variations(key, row)) and self._is_minimal(unit, witness):
-            return variations
+        if variations := self._variations(key, row):
+            if self._is_minimal(unit, witness):
+                return variations
+            if not key.is_failure:
+                return []  # such a row is not shrunk, so nothing says that the owner had a part in it
         if key.outcome is Outcome.INVENTED:
             return [NOTHING_INVENTED]
         if owner := self._owner(key):

@@ -22,6 +22,9 @@ OFF_TYPE = frozenset(
         "tool_use.index.absent",
         "tool_use.index.from_one",
         "tool_use.whole",
+        "tool_use.type.absent",
+        "stop_reason.unknown",
+        "chunks.blank_finish",
     ]
 )
 """Answers that real servers give, though some vendor's types or accumulator do not allow for them."""

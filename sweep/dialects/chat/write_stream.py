@@ -25,7 +25,8 @@ def chunks_of(body: Object, style: StreamStyle, *, is_finished: bool) -> list[Ob
         if is_finished and (style.usage_in_finish or style.one_chunk):
             chunks[-1]["usage"] = usage
         elif is_finished:
-            chunks.append(envelope | {"choices": [], "usage": usage})
+            again = [chunks[-1]["choices"][0] | {"delta": {"content": ""}}] if style.finish_twice else []
+            chunks.append(envelope | {"choices": again, "usage": usage})
     if style.empty_choices:
         verdicts = [{"prompt_index": 0, "content_filter_results": _FILTER_RESULTS}]
         blank = {"id": "", "object": "", "created": 0, "model": ""}
@@ -38,7 +39,8 @@ def _steps(choice: Object, style: StreamStyle, is_finished: bool) -> list[Object
     deltas = _deltas(choice["message"], style)
     if is_finished and not (style.content_in_finish or style.one_chunk):
         deltas.append({})
-    blank = {} if style.sparse_fields else {"logprobs": None, "finish_reason": None}
+    blank: Object = {} if style.sparse_fields else {"logprobs": None, "finish_reason": None}
+    blank |= {"finish_reason": ""} if style.blank_finish else {}
     steps = [{"index": choice["index"], "delta": _padded(delta, style), **blank} for delta in deltas]
     if choice.get("logprobs"):
         said = next(step for step in steps if any(map(step["delta"].get, _TEXTS)))
@@ -54,7 +56,8 @@ def _padded(delta: Object, style: StreamStyle) -> Object:
     if style.repeated_role:
         delta = {"role": "assistant"} | delta
     if style.empty_fields:
-        delta = delta | {"content": delta.get("content") or "", "tool_calls": delta.get("tool_calls", [])}
+        blank = {"reasoning_content": "", "tool_calls": []}
+        delta = blank | delta | {"content": delta.get("content") or ""}
     if style.null_fields:
         delta = dict.fromkeys(("role", *_TEXTS, "reasoning_content", "tool_calls", "function_call")) | delta
     return delta
@@ -102,7 +105,7 @@ def _fragments(call: Object, style: StreamStyle) -> list[Object]:
     is_unnumbered = style.one_call_index or style.no_call_index
     if style.whole_calls or style.calls_together or style.one_chunk or is_unnumbered:
         return [call]
-    kind = call["type"]
+    kind = call.get("type", "function")
     key = "input" if kind == "custom" else "arguments"
     name, head = call[kind]["name"], without(call, kind)
     pieces = argument_pieces(call[kind][key], style)

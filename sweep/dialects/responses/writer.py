@@ -44,8 +44,6 @@ _PROGRESS = {
     "file_search_call": ("in_progress", "searching", "completed"),
     "code_interpreter_call": ("in_progress", "interpreting", "completed"),
     "image_generation_call": ("in_progress", "generating", "completed"),
-    "mcp_call": ("in_progress", "completed"),
-    "mcp_list_tools": ("in_progress", "completed"),
 }
 """The events by which a hosted tool's item reports its stages."""
 

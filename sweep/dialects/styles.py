@@ -1,4 +1,4 @@
-"""The ways in which real servers send one and the same answer. docs/probes.md says who sends which."""
+"""The ways in which real servers send one and the same answer. docs/answers.md lists them."""
 
 import json
 from collections.abc import Callable

@@ -42,10 +42,10 @@ REASONS = {
     },
     "openai-responses": {
         ONE_VALUE: "model=* service_tier=* output<message>.phase=*",
-        "It repeats the request, which is no finding; `fields.echo` has some.": """access_programs conversation
-            image instructions max_output_tokens max_tool_calls previous_response_id prompt prompt_cache_key
-            prompt_cache_options prompt_cache_retention=* reasoning.* safety_identifier text.* tool_choice*
-            tools<* truncation=* user""",
+        "It repeats the request, which is no finding; `fields.echo` has some.": """access_programs
+            conversation image instructions max_output_tokens max_tool_calls previous_response_id prompt
+            prompt_cache_key prompt_cache_options prompt_cache_retention=* reasoning.* safety_identifier
+            text.* tool_choice* tools<* truncation=* user""",
         INSIDE: """output<*_call>.action* output<apply_patch_call>.* output<code_interpreter_call>.*
             output<image_generation_call>.* output<shell_call>.* output<local_shell_call>.*
             output<computer_call>.* output<web_search_call>.* output<file_search_call>.* output<compaction>.*

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sweep.conversation import Json
+from sweep.dialects.jsontext import dump
 from sweep.traffic.profiles import load_profiles
 from tools.bench.commands import measured_sweep
 from tools.bench.figures import Figure, median_seconds
@@ -21,6 +22,7 @@ _FLAGS = (
     "process",
     "--no-sdk-notes",
 )
+_MARK = dump(',"cache_control":{"type":"ephemeral"}')[1:-1]
 _WORDS = (
     "tide",
     "harbour",
@@ -41,21 +43,24 @@ def recording_lines(turns: int) -> Iterator[str]:
     """Claude Code's first request, then a call and its result a turn. The cache mark moves to the last."""
     chance = random.Random(0)
     body = next(sample.body for sample in load_profiles() if sample.name == "claude-code/turn-1")
-    messages: list[Json] = list(body["messages"])
+    headers = {"anthropic-version": "2023-06-01", "x-api-key": "[scrubbed]"}
+    request = {"headers": headers, "body": dump(body | {"messages": [*body["messages"], "LATER"]})}
+    exchange = {"recording": 1, "path": "/v1/messages", "dialect": "anthropic", "request": request}
+    line = dump(exchange | {"response": {}, "started": "2026-01-01T00:00:00Z", "seconds": 1})
+    # Joining text is far quicker than writing each whole conversation again.
+    earlier, _, ending = line.partition(_in_a_body("LATER"))
+    last = ""
     for turn in range(turns):
-        request = {
-            "headers": {"anthropic-version": "2023-06-01", "x-api-key": "[scrubbed]"},
-            "body": json.dumps(body | {"messages": messages}, separators=(",", ":")),
-        }
-        exchange = {"recording": 1, "path": "/v1/messages", "dialect": "anthropic", "request": request}
-        yield json.dumps(exchange | {"response": {}, "started": "2026-01-01T00:00:00Z", "seconds": 1}) + "\n"
-        if turn:
-            del messages[-1]["content"][0]["cache_control"]
+        yield f"{earlier}{last}{ending}\n"
         name, text = f"toolu_{turn:024}", " ".join(chance.choices(_WORDS, k=84))
         call = {"type": "tool_use", "id": name, "name": body["tools"][turn % 3]["name"], "input": {"n": turn}}
         result = {"type": "tool_result", "tool_use_id": name, "content": text}
-        messages.append({"role": "assistant", "content": [call]})
-        messages.append({"role": "user", "content": [result | {"cache_control": {"type": "ephemeral"}}]})
+        earlier += last.replace(_MARK, "") + _in_a_body({"role": "assistant", "content": [call]})
+        last = _in_a_body({"role": "user", "content": [result | {"cache_control": {"type": "ephemeral"}}]})
+
+
+def _in_a_body(item: Json) -> str:
+    return dump("," + dump(item))[1:-1]
 
 
 def _written(path: Path, turns: int) -> str:

@@ -1,5 +1,7 @@
 """Small requests and answers in each dialect, from which exchanges are made."""
 
+from tests.sweeps.translator.servers import SERVERS
+
 from .hooks import event
 
 QUESTION = [{"role": "user", "content": "Hello"}]
@@ -23,11 +25,12 @@ def request(client, more):
 
 
 def answer(backend, is_stream):
-    if backend == "anthropic":
+    dialect, _ = SERVERS.get(backend, (backend, None))
+    if dialect == "anthropic":
         return messages_stream(TEXT) if is_stream else messages_reply(TEXT)
-    if backend in ("openai-responses", "codex"):
+    if dialect == "openai-responses":
         return responses_stream() if is_stream else responses_reply(MESSAGE_ITEM)
-    if backend.startswith("gemini"):
+    if dialect == "gemini":
         reply = gemini_reply({"text": "Good day"})
         return [event(reply)] if is_stream else reply
     return chat_stream({"content": "Good day"}) if is_stream else chat_reply(content="Good day")

@@ -16,6 +16,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tests.sweeps.translator.servers import SERVERS
+
 from . import tagged_relay, wire
 from .corpus import read_batch
 from .hooks import Hooks
@@ -48,7 +50,8 @@ class StandIn:
         with socket.create_server(("127.0.0.1", 0)) as spare:
             relay_port = spare.getsockname()[1]
         origin = self.upstream._replace(netloc=self.back.address).geturl()
-        words = [patience, relay_port, origin, key, *([f"backend={backend}"] if backend != client else [])]
+        dialect, _ = SERVERS.get(backend, (backend, None))
+        words = [patience, relay_port, origin, key, *([f"backend={backend}"] if dialect != client else [])]
         command = [sys.executable, "-S", tagged_relay.__file__, *map(str, words)]
         self.relay = subprocess.Popen(command, stdin=subprocess.PIPE)
         self.relay_address = f"127.0.0.1:{relay_port}"

@@ -304,8 +304,13 @@ class FeatureRows:
         is_inside_a_drop = key.outcome is Outcome.DROPPED and owner not in ("", feature)
         is_left_out = key.outcome is Outcome.REJECTED or is_inside_a_drop
         has_no_place = is_left_out and feature != NOTHING_INVENTED and not self._space.has_place(feature)
+        # An agent cannot leave out its own earlier turns, so refusing them stops it whatever the backend is.
+        is_own_turn = any(
+            feature in each.own_turns for a in unit.showing(key, row) for each in a.findings[key]
+        )
         combination = len(trigger) > 1 and key.is_failure and is_minimal
-        return Charge(witness, trigger, combination, excused=key.rule == MODEL_REFUSES or has_no_place)
+        is_excused = key.rule == MODEL_REFUSES or (has_no_place and not is_own_turn)
+        return Charge(witness, trigger, combination, excused=is_excused)
 
     def _is_bystander(self, unit: Unit[Row], key: FindingKey, row: Row) -> bool:
         """Whether the rest of the row does the same damage without the owner, which then only stood there."""

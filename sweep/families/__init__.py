@@ -6,6 +6,7 @@ from pathlib import Path
 from sweep.backends.registry import FOLDER
 from sweep.families import (
     credential,
+    endpoint,
     fault,
     live,
     malformed,
@@ -15,6 +16,7 @@ from sweep.families import (
     request,
     round_trip,
     stream,
+    transport,
 )
 from sweep.plan.catalog import Catalog
 from sweep.plan.loading import gather, read_folder
@@ -22,7 +24,20 @@ from sweep.resources import probes_folder
 
 FAMILIES = {
     module.FAMILY.name: module.FAMILY
-    for module in (request, reply, stream, round_trip, fault, malformed, credential, profile, recorded, live)
+    for module in (
+        request,
+        reply,
+        stream,
+        round_trip,
+        fault,
+        malformed,
+        credential,
+        transport,
+        endpoint,
+        profile,
+        recorded,
+        live,
+    )
 }
 FEATURE_FAMILIES = tuple(name for name, family in FAMILIES.items() if not family.samples)
 """Those whose probes are built from probe files."""

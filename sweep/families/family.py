@@ -24,9 +24,10 @@ class Stage(IntEnum):
 
     TRANSLATIONS = 0
     WHOLE_REQUESTS = 1
-    BAD_REQUESTS = 2
-    BACKEND_ERRORS = 3
-    KEYS = 4
+    CONNECTIONS = 2
+    BAD_REQUESTS = 3
+    BACKEND_ERRORS = 4
+    KEYS = 5
 
 
 class Caller(Protocol):
@@ -35,6 +36,17 @@ class Caller(Protocol):
     async def send(
         self, body: bytes, script: Script, *, stream: bool = False, headers: Mapping[str, str] | None = None
     ) -> Exchange: ...
+
+    @property
+    def dialect(self) -> str: ...
+
+    async def watch(self, probe: Probe) -> Exchange: ...
+
+    async def leave(self, probe: Probe) -> Exchange: ...
+
+    async def crowd(self, probe: Probe, size: int) -> list[Exchange]: ...
+
+    async def visit(self, path: str, probe: Probe, body: bytes = b"") -> Exchange: ...
 
     def successor(self) -> "Caller": ...
 

@@ -1,83 +1,139 @@
-"""`fault`: the client must learn of the backend's failure."""
+"""`fault`: the client must learn of the backend's failure, in its own shape and in the backend's words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from sweep.conversation import Text
 from sweep.dialects import DIALECTS
+from sweep.families.errors import KEY_REFUSALS, is_in_own_shape, lost_code, lost_message, misshapen, mistyped
 from sweep.families.family import Family, Stage
-from sweep.families.obstacles import (
-    TOO_MANY_REQUESTS,
-    breakdown,
-    obstacle,
-)
+from sweep.families.obstacles import TOO_MANY_REQUESTS, breakdown, obstacle
 from sweep.families.reading import Assessment, forwarded, record, reply_of, succeeded
 from sweep.store.bodies import json_of
-from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Outcome, Terms
+from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Observed, Outcome, Terms
 
 _GOOD_FINISH = re.compile(
-    r'"(stop_reason|finish_reason|finishReason|done_reason)"\s*:\s*"(end_turn|stop|STOP)"'
+    r'"(stop_reason|finish_reason|finishReason|done_reason)"\s*:\s*"(end_turn|tool_use|tool_calls|stop|STOP)"'
     r'|"type"\s*:\s*"response\.completed"'
 )
+_ERROR_EVENTS = ("error-event", "early-error", "first-error", "error-chunk", "failed-response")
+_RETRIED_AS_5XX = (408, 409)
+
+Findings = Iterator[FindingRecord | None]
 
 
 def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    client, backend = exchanges[0].client, forwarded(exchanges[0])
-    if backend is None or backend.breakdown:
-        finding = obstacle(exchanges[0])
+    return Assessment(list(filter(None, relayed_failure(exchanges[0], terms.fault))))
+
+
+def relayed_failure(exchange: Exchange, fault: str) -> Findings:
+    """What is wrong with the way in which the backend's failure reached the client."""
+    client, backend = exchange.client, forwarded(exchange)
+    if exchange.observed is Observed.REFUSED or (backend and not backend.status):
+        yield from _no_connection(client)
+    elif backend is None or backend.breakdown:
+        yield obstacle(exchange)
     elif client.breakdown:
         # Breaking off is a fair way to pass on an answer that broke off; a hang or a death never is.
-        is_fair = client.breakdown is Breakdown.NO_ANSWER and backend.status == 200
-        finding = None if is_fair else breakdown(client)
+        has_broken = backend.stream or fault in ("abort", "broken-json")
+        if client.breakdown is not Breakdown.NO_ANSWER or backend.status != 200 or not has_broken:
+            yield breakdown(client)
+        elif fault in _ERROR_EVENTS and not reply_of(client).error:
+            yield record(
+                Outcome.DROPPED, "error-event", "the error event is gone; the connection just breaks"
+            )
     elif backend.status != 200:
-        finding = _relayed_status(client, backend)
+        yield from _relayed_status(client, backend, fault)
+    elif not succeeded(client):
+        is_about_the_request = fault == "status"  # an error inside a 200 does not say whose fault it is
+        yield None if is_about_the_request else _retried_otherwise(client, 500, "broken answer")
+        yield misshapen(client) or lost_message(client, backend, fault)
+    elif not _is_passed_on_as_it_was(client, backend, fault):
+        yield from _relayed_break(client, backend, fault)
+
+
+def _no_connection(client: Call) -> Findings:
+    if client.breakdown:
+        yield breakdown(client)
+    elif succeeded(client) and not (client.stream and reply_of(client).error):
+        yield record(Outcome.ALTERED, "made-up-success", f"a failed connection became a {client.status}")
     else:
-        finding = _relayed_break(client, terms.fault)
-    return Assessment([finding] if finding else [])
+        yield _retried_otherwise(client, 502, "failed connection")
+        yield misshapen(client)
 
 
-def _relayed_status(client: Call, backend: Call) -> FindingRecord | None:
-    if succeeded(client):
-        if client.stream and reply_of(client).error:
-            return None
-        return record(
-            Outcome.ALTERED, "made-up-success", f"the backend's {backend.status} became a {client.status}"
-        )
-    if _kind_of_status(client.status) != _kind_of_status(backend.status):
-        message = (
-            f"the backend's {backend.status} became a {client.status}, which a client retries differently"
-        )
-        return record(Outcome.ALTERED, "status-class", message)
+def _relayed_status(client: Call, backend: Call, fault: str) -> Findings:
+    if succeeded(client) and not (client.stream and reply_of(client).error):
+        message = f"the backend's {backend.status} became a {client.status}"
+        yield record(Outcome.ALTERED, "made-up-success", message)
+        return
+    if not (backend.status in KEY_REFUSALS and client.status >= 500):
+        yield _retried_otherwise(client, backend.status, str(backend.status))
     if "retry-after" in backend.response.headers and "retry-after" not in client.response.headers:
-        return record(Outcome.DROPPED, "retry-after", "the Retry-After header did not reach the client")
-    return None
+        yield record(Outcome.DROPPED, "retry-after", "the Retry-After header did not reach the client")
+    yield lost_message(client, backend, fault)
+    if flaw := misshapen(client):
+        yield flaw
+    elif not succeeded(client) and is_in_own_shape(backend):
+        yield mistyped(client, backend.status)
+        yield lost_code(client, backend, fault)
+
+
+def _retried_otherwise(client: Call, status: int, what: str) -> FindingRecord | None:
+    if _kind_of_status(client.status) == _kind_of_status(status):
+        return None
+    became = f"an error event in a {client.status}" if succeeded(client) else f"a {client.status}"
+    message = f"the backend's {what} became {became}, which a client retries differently"
+    return record(Outcome.ALTERED, "status-class", message)
 
 
 def _kind_of_status(status: int) -> int:
-    return status if status == TOO_MANY_REQUESTS else status // 100
+    """No SDK retries an error event, just as none retries a 400."""
+    if status == TOO_MANY_REQUESTS:
+        return status
+    return 5 if status in _RETRIED_AS_5XX else 4 if status < 300 else status // 100
 
 
-def _relayed_break(client: Call, fault: str) -> FindingRecord | None:
-    if not succeeded(client):
-        return None
+def _is_passed_on_as_it_was(client: Call, backend: Call, fault: str) -> bool:
+    """Then the client meets what it would have met without the gateway."""
+    if client.dialect != backend.dialect or backend.failure:
+        return False
+    if fault == "other-framing" and _has_text(replace(client, stream=backend.stream)):
+        return True
+    sent = json_of(backend.response)
+    return client.response.body == backend.response.body if sent is None else json_of(client.response) == sent
+
+
+def _has_text(call: Call) -> bool:
+    return any(isinstance(event, Text) and event.text for event in reply_of(call).events)
+
+
+def _relayed_break(client: Call, backend: Call, fault: str) -> Findings:
     reply = reply_of(client)
     if reply.error:
-        is_closed_as_success = _GOOD_FINISH.search(client.response.body)  # readers stop at an error
-        message = "the error is passed on, but the same stream also ends as a success"
-        return record(Outcome.ALTERED, "made-up-success", message) if is_closed_as_success else None
+        if _GOOD_FINISH.search(client.response.body):  # readers stop at an error
+            message = "the error is passed on, but the same stream also ends as a success"
+            yield record(Outcome.ALTERED, "made-up-success", message)
+        yield misshapen(client) or lost_message(client, backend, fault)
+        return
+    if fault == "other-framing" and _has_text(client):
+        return
     if client.stream:
         closing = DIALECTS[client.dialect].marks.closing_event
         looks_whole = not reply.cut or bool(closing and re.search(closing, client.response.body))
     else:
         looks_whole = json_of(client.response) is not None
+    is_unreadable = any(each.rule == "stream.framing" for each in reply.violations)
     if looks_whole:
-        return record(
-            Outcome.ALTERED,
-            "made-up-success",
-            "the backend's answer failed, and the client's ends as a success",
-        )
-    if fault == "error-event":
-        return record(Outcome.DROPPED, "error-event", "the error event is gone; the stream just stops")
-    return None
+        message = "the backend's answer failed, and the client's ends as a success"
+        yield record(Outcome.ALTERED, "made-up-success", message)
+    elif client.stream and fault in _ERROR_EVENTS:
+        yield record(Outcome.DROPPED, "error-event", "the error event is gone; the stream just stops")
+    elif client.stream and fault != "cut" and not is_unreadable:  # a cut stream ended as cleanly itself
+        message = "the backend's answer failed, and the client's stream ends cleanly, with no error"
+        yield record(Outcome.DROPPED, "silent-end", message)
 
 
 FAMILY = Family(name="fault", stage=Stage.BACKEND_ERRORS, alone=True, assess=_assess)

@@ -2,16 +2,37 @@
 
 from collections.abc import Sequence
 
+from sweep.families.errors import misshapen, mistyped
 from sweep.families.family import Family, Stage
-from sweep.families.obstacles import blocked, error_in_success, is_refusal, obstacle, status_line
-from sweep.families.reading import Assessment, forwarded, record, request_of, succeeded
+from sweep.families.obstacles import (
+    TOO_MANY_REQUESTS,
+    blocked,
+    error_in_success,
+    is_refusal,
+    obstacle,
+    status_line,
+)
+from sweep.families.reading import Assessment, forwarded, record, reply_of, request_of, succeeded
 from sweep.oracle.judge import compare_requests
 from sweep.store.bodies import json_of
 from sweep.store.records import Call, Exchange, FindingRecord, Outcome, Terms
 
 
 def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    return Assessment(list(filter(None, [_finding(exchanges[0])])))
+    finding = _shape(exchanges[0]) if terms.check == "error-shape" else _finding(exchanges[0])
+    return Assessment([finding] if finding else [])
+
+
+def _shape(exchange: Exchange) -> FindingRecord | None:
+    """Whether the status is right is another feature's concern."""
+    client = exchange.client
+    if client.breakdown or client.status == TOO_MANY_REQUESTS:
+        return obstacle(exchange)
+    if succeeded(client):
+        return record(
+            Outcome.NO_EQUIVALENT, "not-refused", "the request was taken, so there is no error to read"
+        )
+    return misshapen(client) or mistyped(client)
 
 
 def _finding(exchange: Exchange) -> FindingRecord | None:
@@ -22,6 +43,8 @@ def _finding(exchange: Exchange) -> FindingRecord | None:
         return obstacle(exchange)
     if not succeeded(client):
         return blocked(Outcome.CRASHED, "error-status", status_line(client))
+    if client.stream and reply_of(client).error:  # a client no more retries that than a 400
+        return misshapen(client)
     if finding := error_in_success(client):
         return finding
     if backend and backend.status == 200 and _is_faithful(client, backend):

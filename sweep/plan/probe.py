@@ -36,6 +36,8 @@ Fault: TypeAlias = Literal[
     "error-event",
     "early-error",
     "first-error",
+    "error-chunk",
+    "failed-response",
     "cut",
     "broken-json",
     "other-framing",
@@ -47,9 +49,12 @@ Fault: TypeAlias = Literal[
 ]
 Then: TypeAlias = Literal["plain-call", "health", "models"]
 Check: TypeAlias = Literal[
+    "error-shape",
     "headers",
     "model",
     "framing",
+    "beta-query",
+    "json-array",
     "promptness",
     "leaving",
     "isolation",
@@ -77,6 +82,8 @@ class Script:
     - `error-event`, `cut`, `broken-json`, `abort`: the reply's content, ended that way; the last breaks
       the connection
     - `early-error`, `first-error`: an error event before any content, or as the only event
+    - `error-chunk`: a Chat chunk with an error beside its choice, and then the usual end mark
+    - `failed-response`: a response with the status `failed`, and no error event before it
     - `other-framing`: a stream for a plain request, and the reverse
     - `quote-key`: an error with the key that the gateway presented in its message
     - `echo-key`: a good answer with that key in a response header

@@ -193,6 +193,7 @@ class Feature(Table):
     families: tuple[str, ...] = ()
     only: tuple[Dialect, ...] = ()
     never: tuple[Dialect, ...] = ()
+    only_target: tuple[Dialect, ...] = ()
     never_target: tuple[Dialect, ...] = ()
     same_dialect: StrictBool = False
     target_has_place: dict[Dialect, StrictBool] = Field(default_factory=dict)
@@ -221,7 +222,8 @@ class Feature(Table):
         return dialect in (self.only or DIALECTS) and dialect not in self.never
 
     def is_offered(self, source: str, target: str) -> bool:
-        return target not in self.never_target and (source == target or not self.same_dialect)
+        is_towards = target in (self.only_target or (target,)) and target not in self.never_target
+        return is_towards and (source == target or not self.same_dialect)
 
     def is_implied(self, dialect: str) -> bool:
         return self.implied or dialect in self.implied_in

@@ -21,7 +21,7 @@ class Client:
     """Use it inside a running event loop."""
 
     def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+        self.timeout = timeout
         # A gateway may close an idle connection just as we reuse it, so ours are not idle for long.
         self._reusing = _session(aiohttp.TCPConnector(limit=0, keepalive_timeout=0.5))
         self._fresh = _session(aiohttp.TCPConnector(limit=0, force_close=True))
@@ -31,11 +31,11 @@ class Client:
         await self._reusing.close()
         await self._fresh.close()
 
-    async def send(self, origin: str, call: Call) -> None:
-        """Send the call's request, and fill in its answer or its failure."""
+    async def send(self, origin: str, call: Call, body: bytearray | None = None) -> None:
+        """Send the call's request, and fill in its answer or its failure. `body` grows as that arrives."""
         headers: dict[str, str] = {}
-        request, body = bytes_of(call.request), bytearray()
-        timeout = self._timeout + int(len(request) * SECONDS_PER_BYTE)
+        request, body = bytes_of(call.request), bytearray() if body is None else body
+        timeout = self.timeout + int(len(request) * SECONDS_PER_BYTE)
         try:
             async with (
                 asyncio.timeout(timeout),
@@ -62,8 +62,9 @@ class Client:
                 call.break_down(Breakdown.LIMIT, limit)
             elif not call.status:
                 self._session = self._fresh  # it may be one that closes kept-alive connections unannounced
-        headers.pop("date", None)  # it would make every rerun differ
-        call.response = message_of(headers, bytes(body))
+        finally:  # a client that leaves keeps what it got
+            headers.pop("date", None)  # it would make every rerun differ
+            call.response = message_of(headers, bytes(body))
 
 
 def _session(connector: aiohttp.TCPConnector) -> aiohttp.ClientSession:

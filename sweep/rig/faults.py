@@ -9,6 +9,8 @@ from sweep.dialects import DIALECTS
 from sweep.plan.probe import FAULT_MESSAGE, KEY_QUOTE, TOKEN, Script
 from sweep.rig.answers import Answer, Question, good_answer, json_answer, scripted_answer
 
+_MESSAGE = f'{FAULT_MESSAGE} See "größe",\nor C:\\logs.'
+"""Real messages quote and break lines, which JSON that is built by hand does not survive."""
 _PAGE = "<html>\r\n<head><title>{0}</title></head>\r\n<body><h1>{0}</h1></body>\r\n</html>\r\n"
 
 
@@ -21,7 +23,7 @@ def play(script: Script, question: Question) -> Answer:
 def _fault(script: Script, question: Question) -> Answer | None:
     match script.fault:
         case "status":
-            return _error(question, script.status, FAULT_MESSAGE)
+            return _error(question, script.status, _MESSAGE)
         case "overflow" | "quota":
             return _coded_error(script, question)
         case "quote-key":
@@ -33,6 +35,10 @@ def _fault(script: Script, question: Question) -> Answer | None:
             return Answer(307, [b""], {"location": question.redirect_to})
         case "error-event" | "early-error" | "first-error" | "cut" | "abort" | "broken-json":
             return _broken_stream(script, question) if question.stream else _broken_reply(script, question)
+        case "failed-response":
+            return _failed_response(script, question)
+        case "error-chunk" if question.stream:
+            return _error_chunk(script, question)
         case "reset" | "hang-up" | "unreachable":
             return Answer(0, [b""], {}, ending="reset" if script.fault == "reset" else "close")
         case "other-framing":
@@ -45,7 +51,8 @@ def _fault(script: Script, question: Question) -> Answer | None:
 
 
 def _error(question: Question, status: int, message: str) -> Answer:
-    return json_answer(status, DIALECTS[question.dialect].writer.error(status, message))
+    body = DIALECTS[question.dialect].writer.error(500 if status == 200 else status, message)
+    return json_answer(status, body)
 
 
 def _coded_error(script: Script, question: Question) -> Answer:
@@ -96,18 +103,42 @@ def _broken_reply(script: Script, question: Question) -> Answer:
 
 def _broken_stream(script: Script, question: Question) -> Answer:
     if script.fault in ("early-error", "first-error"):
-        answer = good_answer(script, Reply(usage=script.reply.usage, error=Failure(FAULT_MESSAGE)), question)
+        answer = good_answer(script, Reply(usage=script.reply.usage, error=Failure(_MESSAGE)), question)
         if script.fault == "early-error" or question.as_array:
             return answer
         events = answer.events()
         return replace(answer, writes=[next(each for each in events if FAULT_MESSAGE.encode() in each)])
-    error = Failure(FAULT_MESSAGE) if script.fault == "error-event" else None
+    error = Failure(_MESSAGE) if script.fault == "error-event" else None
     answer = good_answer(script, replace(script.reply, stop=None, error=error), question)
     if script.fault != "broken-json":
         return replace(answer, ending="close") if script.fault == "abort" else answer
     stream = b"".join(answer.writes)
     content = stream.rstrip()
     return replace(answer, writes=[content[:-8] + stream[len(content) :]])
+
+
+def _failed_response(script: Script, question: Question) -> Answer:
+    """Of a dialect that tells of a failure twice, only the closing event, or the response in it."""
+    answer = _broken_stream(replace(script, fault="error-event"), replace(question, stream=True))
+    *events, last = answer.events()
+    if question.stream:
+        return replace(answer, writes=[b"".join(e for e in events if FAULT_MESSAGE.encode() not in e) + last])
+    closing = json.loads(last[last.index(b"{") :])
+    return json_answer(200, closing.get("response", closing))
+
+
+def _error_chunk(script: Script, question: Question) -> Answer:
+    """As routers and local servers end a Chat stream that fails."""
+    answer = _broken_stream(replace(script, fault="cut"), question)
+    choice = {"index": 0, "delta": {"content": ""}, "finish_reason": "error"}
+    chunk = {
+        "object": "chat.completion.chunk",
+        "choices": [choice],
+        "error": {"code": 502, "message": _MESSAGE},
+    }
+    last = answer.events()[-1]
+    ending = f"data: {json.dumps(json.loads(last[last.index(b'{') :]) | chunk)}\n\ndata: [DONE]\n\n"
+    return replace(answer, writes=[b"".join(answer.writes) + ending.encode()])
 
 
 def _with_own_id(script: Script, question: Question) -> Answer:

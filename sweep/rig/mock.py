@@ -29,6 +29,7 @@ from sweep.rig.conduct import Conduct
 from sweep.rig.delivery import Hold, deliver, negotiated
 from sweep.rig.faults import play
 from sweep.rig.port import Port
+from sweep.rig.visits import stored_answer, token_counting
 from sweep.rig.wire import BODY_LIMIT, Oversize, encodable, plain_headers, read_body
 from sweep.store.bodies import json_of, message_of
 from sweep.store.records import Breakdown, Call, Exchange, Message
@@ -56,6 +57,7 @@ class Capture:
     missing_route: str = ""
     limit: str = ""
     hold: Hold | None = None
+    takes_side_calls: bool = False
 
     @property
     def calls(self) -> list[Call]:
@@ -151,13 +153,20 @@ class Mock:
             call.failure = "the mock broke the connection" if answer.ending else call.failure
             call.response = message_of(answer.headers, b"".join(answer.writes))
             return await deliver(request, answer, owner.hold if owner else None)
-        if (stored := self._caches.answer(request.method, path, bytes(body))) is not None:
+        visitors = [each for each in self._captures_of(body + path.encode()) if each.takes_side_calls]
+        if visitors and (given := stored_answer(visitors[0].script, request.method, path)):
+            answer = given
+        elif (stored := self._caches.answer(request.method, path, bytes(body))) is not None:
             answer = json_answer(200, stored)
         elif (listing := side_answer(path, headers, self._models)) is not None:
             answer = json_answer(200, listing)
+            for capture in visitors:
+                capture.numbered += token_counting(path, message_of(headers, bytes(body)), answer)
         else:
             self.unknown_route = f"{request.method} {path.partition('?')[0]}"
-            if self.unknown_route not in self.missing_routes and len(self.missing_routes) < _ROUTES_NAMED:
+            is_meant = any(each.takes_side_calls for each in self._open.values())  # a visit may be to nowhere
+            is_new = not is_meant and self.unknown_route not in self.missing_routes
+            if is_new and len(self.missing_routes) < _ROUTES_NAMED:
                 self.missing_routes.append(self.unknown_route)
             for capture in self._captures_of(body):
                 capture.missing_route = self.unknown_route

@@ -1,30 +1,38 @@
 """The client and the mock, joined around one gateway."""
 
+import asyncio
 import itertools
 import json
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass
+from os.path import commonpath
 from urllib.parse import urlsplit
 
 import msgspec
 
+from sweep.conversation import Text
 from sweep.dialects import DIALECTS
 from sweep.drivers.interface import Ingress, Instance, Route
 from sweep.manifests.schema import BACKEND
 from sweep.plan.files import MOCK, MOCK_ADDRESS
-from sweep.plan.probe import MODEL, TOKEN, Script
+from sweep.plan.probe import MODEL, TOKEN, Probe, Script
 from sweep.rig.client import ANSWER_LIMIT, Client
+from sweep.rig.delivery import Hold
 from sweep.rig.masking import Masker
-from sweep.rig.mock import NO_SUCH_ROUTE, Mock
+from sweep.rig.mock import NO_SUCH_ROUTE, Capture, Mock
+from sweep.rig.watching import FIRST_WAIT, LATER_WAIT, Condition, before_round_trips, cancelled, within
 from sweep.store.bodies import message_of
-from sweep.store.records import Breakdown, Call, Exchange, Message
+from sweep.store.records import Breakdown, Call, Exchange, Message, Observed
 
 
 class Rig:
     def __init__(self, mock: Mock, timeout: float, masker: Masker) -> None:
         self.mock, self.masker = mock, masker
         self.client = Client(timeout)
+        self.outlasted: set[tuple[Route, str]] = set()
+        """The probes, by route, that have waited in vain once."""
         self._ingresses: dict[tuple[Instance, Route], Ingress] = {}
         # A random start, so that an attached gateway cannot answer from its cache of an earlier run.
         self._numbers: Iterator[int] = itertools.count(10**9 + secrets.randbelow(8 * 10**9))
@@ -53,35 +61,151 @@ class Caller:
     route: Route
     number: int
     alone: bool
+    _names_mock: bool = False
+
+    @property
+    def dialect(self) -> str:
+        return self.route.client
 
     async def send(
-        self, body: bytes, script: Script, *, stream: bool = False, headers: Mapping[str, str] | None = None
+        self,
+        body: bytes,
+        script: Script,
+        *,
+        stream: bool = False,
+        headers: Mapping[str, str] | None = None,
+        hold: Hold | None = None,
     ) -> Exchange:
+        call, is_down = self._call(body, stream, headers), script.fault == "unreachable"
+        with self._expecting(script, hold) as capture:
+            async with self.rig.mock.ports[BACKEND].refusing() if is_down else nullcontext():
+                await self.rig.client.send(self.instance.origin, call)
+        return self._exchange(call, capture, Observed.REFUSED if is_down else None)
+
+    async def watch(self, probe: Probe) -> Exchange:
+        """The backend holds back the rest of its stream until the client has some text."""
+        async with self._held(probe) as held:
+            if await within(self.rig.client.timeout, held.is_under_way) and held.hold.is_reached:
+                is_seen = await self._happens(probe, lambda: held.has_text() or held.sending.done())
+                held.observed = Observed.PASSED_ON if is_seen else Observed.HELD_BACK
+            held.hold.release()
+            await held.sending
+        return self._exchange(held.call, held.capture, held.observed)
+
+    async def leave(self, probe: Probe) -> Exchange:
+        """The client hangs up while the backend holds back the rest of its answer."""
+        async with self._held(probe) as held:
+            await within(self.rig.client.timeout, held.is_under_way)
+            if held.hold.is_reached and not held.sending.done():
+                await within(LATER_WAIT if probe.stream else 0, held.has_text)
+                await cancelled(held.sending)
+                has_ended = await self._happens(probe, lambda: held.hold.is_abandoned, held.hold.drip)
+                held.observed = Observed.CALL_ENDED if has_ended else Observed.CALL_WENT_ON
+            else:
+                held.hold.release()
+                await held.sending
+        return self._exchange(held.call, held.capture, held.observed)
+
+    async def crowd(self, probe: Probe, size: int) -> list[Exchange]:
+        """So many other callers, whose answers are all under way before any ends."""
+        holds = [Hold() for _ in range(size)]
+        async with asyncio.TaskGroup() as group:
+            sent = [
+                group.create_task(
+                    self._other().send(probe.body, probe.script, stream=probe.stream, hold=hold)
+                )
+                for hold in holds
+            ]
+            pairs = list(zip(holds, sent, strict=True))
+            await within(FIRST_WAIT, lambda: all(hold.is_reached or task.done() for hold, task in pairs))
+            for hold in holds:
+                hold.release()
+        return [task.result() for task in sent]
+
+    async def visit(self, path: str, probe: Probe, body: bytes = b"") -> Exchange:
+        """Another of the vendor's paths, under the prefix that the gateway gives the usual one."""
+        ingress, endpoint = self.rig.ingress(self.instance, self.route), DIALECTS[self.dialect].endpoint
+        shared = len(commonpath([endpoint.path, path]))
+        own, _, query = ingress.path.partition("?")
+        if own.endswith(endpoint.path[shared:]):
+            path = own.removesuffix(endpoint.path[shared:]) + path[shared:]
+            path += ("&" if "?" in path else "?") + query if query else ""
+        call = self._call(body, False, probe.headers)
+        call.path = endpoint.fill_path(path.replace(TOKEN, f"ref{self.number}"), ingress.model, False)
+        if not body:
+            call.method = "GET"
+            del call.request.headers["content-type"]
+        with self._expecting(probe.script, None) as capture:
+            capture.takes_side_calls = True
+            await self.rig.client.send(self.instance.origin, call)
+        return self._exchange(call, capture)
+
+    def _other(self) -> "Caller":
+        return self.rig.caller(self.instance, self.route, alone=False)
+
+    @contextmanager
+    def _expecting(self, script: Script, hold: Hold | None) -> Iterator[Capture]:
+        with self.rig.mock.expecting(self.number, script, alone=self.alone, route=self.route) as capture:
+            capture.hold = hold
+            try:
+                yield capture
+            finally:
+                if hold:
+                    hold.release()
+
+    @asynccontextmanager
+    async def _held(self, probe: Probe) -> AsyncIterator["_HeldCall"]:
+        call, hold, body = self._call(probe.body, probe.stream, probe.headers), Hold(), bytearray()
+        with self._expecting(probe.script, hold) as capture:
+            sending = asyncio.create_task(self.rig.client.send(self.instance.origin, call, body))
+            try:
+                yield _HeldCall(call, capture, hold, body, sending)
+            finally:
+                await cancelled(sending)
+
+    async def _happens(
+        self, probe: Probe, event: Condition, nudge: Callable[[], None] = lambda: None
+    ) -> bool:
+        async def round_trip() -> None:
+            nudge()
+            await self._other().send(probe.body, probe.script, stream=probe.stream)
+
+        case, outlasted = (self.route, probe.id), self.rig.outlasted
+        if await within(LATER_WAIT if case in outlasted else FIRST_WAIT, event, nudge):
+            return True
+        if await before_round_trips(event, round_trip, self.rig.client.timeout / 3):
+            return True
+        outlasted.add(case)
+        return False
+
+    def _call(self, body: bytes, stream: bool, headers: Mapping[str, str] | None) -> Call:
         ingress = self.rig.ingress(self.instance, self.route)
-        token = f"ref{self.number}"
         body = body.replace(MODEL.encode(), json.dumps(ingress.model)[1:-1].encode())
-        mock = self._mock_address() if MOCK.encode() in body else ""
-        body = body.replace(MOCK_ADDRESS.encode(), mock.encode()) if mock else body
+        if MOCK.encode() in body:
+            self._names_mock = True
+            body = body.replace(MOCK_ADDRESS.encode(), self._mock_address().encode())
         endpoint = DIALECTS[self.route.client].endpoint
         all_headers = {**endpoint.headers(), **(headers or {}), **ingress.headers}
-        call = Call(
+        return Call(
             path=endpoint.fill_path((stream and ingress.stream_path) or ingress.path, ingress.model, stream),
             dialect=self.route.client,
-            request=message_of(_lowered(all_headers), body.replace(TOKEN.encode(), token.encode())),
+            request=message_of(_lowered(all_headers), body.replace(TOKEN.encode(), b"ref%d" % self.number)),
             response=Message(),
             stream=stream,
         )
-        with self.rig.mock.expecting(self.number, script, alone=self.alone, route=self.route) as capture:
-            await self.rig.client.send(self.instance.origin, call)
-        exchange = Exchange(client=call, backend=capture.calls, missing_route=capture.missing_route)
+
+    def _exchange(self, call: Call, capture: Capture, observed: Observed | None = None) -> Exchange:
+        exchange = Exchange(
+            client=call, backend=capture.calls, missing_route=capture.missing_route, observed=observed
+        )
         if NO_SUCH_ROUTE in call.response.body:  # a call with no number is known by our answer, passed on
             exchange.missing_route = capture.missing_route or self.rig.mock.unknown_route
         if call.breakdown and any(len(each.response.body) > ANSWER_LIMIT // 4 for each in capture.calls):
             capture.limit = call.failure
         if capture.limit and (call.breakdown or call.status >= 300):
             call.break_down(Breakdown.LIMIT, capture.limit)
-        masked = self.rig.masker.exchange(exchange, token)
-        return _without_address(masked, mock) if mock else masked
+        masked = self.rig.masker.exchange(exchange, f"ref{self.number}")
+        return _without_address(masked, self._mock_address()) if self._names_mock else masked
 
     def _mock_address(self) -> str:
         return urlsplit(self.instance.upstream_origins[BACKEND]).netloc
@@ -116,6 +240,30 @@ def _without_address(exchange: Exchange, mock: str) -> Exchange:
     """After the run the port is someone else's, and a stored request may be sent again."""
     stored = msgspec.json.encode(exchange).replace(mock.encode(), MOCK_ADDRESS.encode())
     return msgspec.json.decode(stored, type=Exchange)
+
+
+@dataclass(slots=True)
+class _HeldCall:
+    """A call in flight. `body` is what the client has so far."""
+
+    call: Call
+    capture: Capture
+    hold: Hold
+    body: bytearray
+    sending: asyncio.Task[None]
+    observed: Observed | None = None
+    _read: int = 0
+    _has_text: bool = False
+
+    def is_under_way(self) -> bool:
+        return self.hold.is_reached or self.sending.done()
+
+    def has_text(self) -> bool:
+        if not self._has_text and self._read < len(self.body):
+            events = DIALECTS[self.call.dialect].reader.stream(bytes(self.body)).events
+            self._read = len(self.body)
+            self._has_text = any(isinstance(event, Text) and event.text for event in events)
+        return self._has_text
 
 
 def _lowered(headers: Mapping[str, str]) -> dict[str, str]:

@@ -190,6 +190,7 @@ def _terms(
         fault=probe.script.fault or "",
         canaries=list(probe.canaries),
         then=probe.then or "",
+        check=probe.check or "",
         passes_key=route.passes_key,
         warning_header=warning_header,
     )

@@ -211,7 +211,9 @@ def _wait_asked(exchange: Exchange) -> float:
     """The seconds for which the gateway itself, and not the mock's script, asks to be left alone."""
     client = exchange.client
     said = client.response.headers.get("retry-after", "").strip()
-    if exchange.backend or not (client.status == TOO_MANY_REQUESTS or (client.status >= 500 and said)):
+    if exchange.backend or exchange.observed:
+        return 0.0
+    if not (client.status == TOO_MANY_REQUESTS or (client.status >= 500 and said)):
         return 0.0
     seconds = 0.0
     with suppress(ValueError):

@@ -66,6 +66,14 @@ class Breakdown(StrEnum):
     RIG = "rig"
 
 
+class Observed(StrEnum):
+    REFUSED = "the backend refused connections"
+    PASSED_ON = "the client got text while the backend held back the rest"
+    HELD_BACK = "the client got no text while the backend held back the rest"
+    CALL_ENDED = "the client left, and the backend's call was closed"
+    CALL_WENT_ON = "the client left, and the backend's call stayed open"
+
+
 class Record(msgspec.Struct, omit_defaults=True, kw_only=True):
     pass
 
@@ -108,12 +116,14 @@ class Call(Record):
 class Exchange(Record):
     """The client's call to the gateway, and the gateway's calls to the backend on its behalf.
 
-    `missing_route` is one that the gateway called for it, and that the mock lacks.
+    `missing_route` is one that the gateway called for it, and that the mock lacks. `observed` is what the rig
+    saw or did that no byte shows.
     """
 
     client: Call
     backend: list[Call] = []
     missing_route: str = ""
+    observed: Observed | None = None
 
 
 class FindingRecord(Record):
@@ -158,6 +168,7 @@ class Terms(Record):
     fault: str = ""
     canaries: list[str] = []
     then: str = ""
+    check: str = ""
     passes_key: bool = False
     warning_header: str = ""
 

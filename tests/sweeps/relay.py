@@ -7,6 +7,8 @@ It translates where `backend` names another dialect than the client's, and other
 
 import http.client
 import json
+import re
+import select
 import socket
 import sys
 from dataclasses import dataclass, field
@@ -15,10 +17,19 @@ from urllib.parse import urlsplit
 
 import faults
 import translator
+from translator.wire import error_message
 
 PORT, UPSTREAM, KEY, *CHOSEN = sys.argv[1:]
 FAULTS = [getattr(faults, name) for name in CHOSEN if "=" not in name]
 BACKEND = dict(word.split("=", 1) for word in CHOSEN if "=" in word).get("backend")
+FEATURE_HEADERS = ("anthropic-version", "anthropic-beta")
+SIDE_ROUTE = re.compile(r"/count_tokens|:countTokens|/input_tokens|/responses/|/no-such")
+GEMINI_STATUSES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+}
 STREAM_TYPES = ("text/event-stream", "application/x-ndjson")
 
 
@@ -48,7 +59,8 @@ class Answer:
 class Call:
     """`body` is the client's parsed request, which faults change in place.
 
-    Each of `edits` changes a translated request in place, just before it is sent.
+    Each of `edits` changes a translated request in place, just before it is sent. `features` are the
+    client's headers that a backend of its own dialect gets.
     """
 
     handler: BaseHTTPRequestHandler
@@ -59,13 +71,21 @@ class Call:
     key: str = KEY
     backend: str | None = BACKEND
     edits: list = field(default_factory=list)
+    features: dict = field(default_factory=dict)
+    watches_client: bool = True
 
     @property
     def client(self):
         return translator.client_of(self.path)
 
     def error(self, status, message="refused by the stand-in"):
-        body = translator.CLIENTS[self.client].write_error(status, message)
+        if "/v1beta/" in self.path:
+            name = GEMINI_STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
+            body = {"error": {"code": status, "message": message, "status": name}}
+        else:
+            body = translator.CLIENTS[
+                "openai-chat" if "/responses" in self.path else self.client
+            ].write_error(status, message)
         return Answer(status, json.dumps(body).encode())
 
     def answer(self, body):
@@ -73,8 +93,27 @@ class Call:
 
     def send(self):
         """The backend's answer, in the client's dialect."""
-        if self.backend in (None, self.client):
-            return self._post(self.path, self.body, {"authorization": f"Bearer {self.key}"})
+        try:
+            return self._relay() if self.backend in (None, self.client) else self._translate()
+        except (OSError, http.client.HTTPException) as error:
+            return self.error(502, f"the backend cannot be reached: {type(error).__name__}")
+
+    def _relay(self):
+        answer = self._post(self.path, self.body, {"authorization": f"Bearer {self.key}", **self.features})
+        if answer.status < 400 or keys_of(parsed(answer.body)) >= keys_of(parsed(self.error(500).body)):
+            return answer
+        return self._reworded(answer, answer.status)
+
+    def _reworded(self, answer, status):
+        error = self.error(status, error_message(answer.body))
+        body, said = parsed(error.body), parsed(answer.body)
+        if "error.code" in keys_of(body) & keys_of(said) and isinstance(said["error"]["code"], str):
+            body["error"]["code"] = said["error"]["code"]
+        return Answer(status, json.dumps(body).encode(), answer.headers | error.headers)
+
+    def _translate(self):
+        if SIDE_ROUTE.search(self.path):
+            return self.error(404, "no such route")
         try:
             translation = translator.Translation(self.client, self.backend, self.body)
         except translator.Refused as refusal:
@@ -82,6 +121,9 @@ class Call:
         for edit in self.edits:
             edit(translation.body)
         answer = self._post(translation.path, translation.body, translation.backend.key_headers(self.key))
+        said = None if answer.is_stream else parsed(answer.body)
+        if answer.status >= 400 or ("error" in keys_of(said) and said["error"]):
+            return self._reworded(answer, answer.status if answer.status >= 400 else 502)
         if answer.status == 200 and translation.is_stream:
             chunks = answer.content if answer.is_stream else [answer.body]
             lines = (line for chunk in chunks for line in chunk.splitlines())
@@ -93,13 +135,49 @@ class Call:
     def _post(self, path, body, key_headers):
         connection = http.client.HTTPConnection(urlsplit(self.origin).netloc, timeout=10)
         headers = {"content-type": "application/json"} | key_headers | self.headers
-        connection.request("POST", path, json.dumps(body).encode(), headers)
+        method = self.handler.command
+        connection.request(method, path, json.dumps(body).encode() if method == "POST" else None, headers)
+        if self.watches_client and has_left(self.handler.connection, connection.sock):
+            connection.close()
+            raise ConnectionAbortedError("the client left")
         response = connection.getresponse()
         kept = ("content-type", "retry-after", "location")
         headers = {name: response.headers[name] for name in kept if name in response.headers}
         chunks = whole_lines(connection, response)
         is_stream = headers.get("content-type", "").startswith(STREAM_TYPES)
         return Answer(response.status, chunks if is_stream else b"".join(chunks), headers)
+
+
+def parsed(raw):
+    try:
+        return json.loads(raw)
+    except ValueError:
+        return None
+
+
+def keys_of(error):
+    """Those of an error body, and of the object in it."""
+    if not isinstance(error, dict):
+        return set()
+    inner = error.get("error")
+    return {*error, *(f"error.{key}" for key in (inner if isinstance(inner, dict) else ()))}
+
+
+def has_left(client, backend):
+    """Waits for the backend's answer, unless the client hangs up first."""
+    if client.fileno() < 0:
+        return False
+    ready, _, _ = select.select([client, backend], [], [], 10)
+    return backend not in ready and client in ready and not client.recv(1, socket.MSG_PEEK)
+
+
+def listing(handler):
+    if "/v1beta/" in handler.path:
+        return {"models": [{"name": "models/any"}]}
+    if "anthropic-version" in handler.headers:
+        model = {"id": "any", "type": "model", "display_name": "Any", "created_at": "2025-01-01T00:00:00Z"}
+        return {"data": [model], "has_more": False, "first_id": "any", "last_id": "any"}
+    return {"object": "list", "data": [{"id": "any", "object": "model", "created": 0, "owned_by": "nobody"}]}
 
 
 def whole_lines(connection, response):
@@ -132,8 +210,13 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        if SIDE_ROUTE.search(self.path):
+            return self.pass_on(Call(self, {}, self.path, {}))
         shown = {"key": KEY} if faults.shows_key_on_side_routes in FAULTS else {}
-        self.reply(Answer(200, json.dumps({"status": "ok", **shown}).encode()))
+        body = listing(self) if self.path.endswith("/models") else {"status": "ok"}
+        if faults.lists_bare_names in FAULTS:
+            body = {"data": ["any"], "path": self.path}
+        return self.reply(Answer(200, json.dumps(body | shown).encode()))
 
     def do_POST(self):
         call = Call(self, {}, self.path, {})
@@ -142,6 +225,10 @@ class Handler(BaseHTTPRequestHandler):
         except ValueError:
             if faults.takes_any_body not in FAULTS:
                 return self.reply(call.error(400, "not JSON"))
+        call.features = {name: self.headers[name] for name in FEATURE_HEADERS if name in self.headers}
+        return self.pass_on(call)
+
+    def pass_on(self, call):
         step = forward
         for fault in FAULTS:
             step = lambda call, fault=fault, inner=step: fault(call, inner)  # noqa: E731

@@ -4,7 +4,12 @@ import pytest
 
 from tests.sweeps.harness import sweep, unclean
 
+PLAINEST = "status.400 status.429 retry-after status.500 broken_json stream.error_event stream.cut"
 PLAIN_STATUSES = ("status.400", "status.429", "retry-after", "status.500")
+
+
+def only(features):
+    return [word for name in features.split() for word in ("--feature", name)]
 
 
 @pytest.mark.parametrize(
@@ -19,16 +24,28 @@ PLAIN_STATUSES = ("status.400", "status.429", "retry-after", "status.500")
     ],
 )
 def test_the_client_must_learn_of_a_failure(tmp_path, fault, expected):
-    assert unclean(sweep(tmp_path, fault, family="fault")) == expected
+    assert unclean(sweep(tmp_path, fault, family="fault", flags=only(PLAINEST))) == expected
+
+
+def test_a_backend_that_was_down_leaves_no_trace_elsewhere(tmp_path):
+    features = "connection.refused connection.reset stream.connection.closed client_key"
+    run = sweep(tmp_path, family="fault credential", flags=only(features))
+    assert unclean(run) == run.gateways[0].restarts == {}
+    assert not any(tally.noise for tally in run.routes[0].tallies.values())
 
 
 @pytest.mark.parametrize(
     ("fault", "outcome"), [("hides_errors", "altered"), ("turns_400_into_500", "crashed")]
 )
 def test_a_malformed_request_must_get_a_4xx(tmp_path, fault, outcome):
-    run = sweep(tmp_path, fault, family="malformed")
-    refused_by_the_backend = [cell.feature for cell in run.cells if cell.feature != "body.truncated"]
-    assert unclean(run) == dict.fromkeys(refused_by_the_backend, outcome) != {}
+    features = "messages.missing tools.name.missing max_tokens.wrong_type"
+    run = sweep(tmp_path, fault, family="malformed", flags=only(f"body.truncated {features}"))
+    assert unclean(run) == dict.fromkeys(features.split(), outcome)
+
+
+def test_a_refusal_must_be_in_the_clients_shape(tmp_path):
+    run = sweep(tmp_path, "blanks_errors", family="malformed", flags=["--runs", 1])
+    assert unclean(run) == {"error_shape": "invalid"}
 
 
 @pytest.mark.parametrize(
@@ -37,8 +54,9 @@ def test_a_malformed_request_must_get_a_4xx(tmp_path, fault, outcome):
         ("forwards_client_key", {"client_key"}),
         ("keeps_body_key", {"api_key.next_caller"}),
         ("quotes_backend_key", {"backend_key.error"}),
-        ("shows_key_in_header", {"backend_key.response_header"}),
+        ("shows_key_in_header", {"backend_key.response_header", "backend_key.connection_error"}),
         ("shows_key_on_side_routes", {"backend_key.health", "backend_key.models"}),
+        ("shows_key_when_unreachable", {"backend_key.connection_error"}),
         ("follows_redirects", {"backend_key.redirect"}),
     ],
 )
@@ -48,13 +66,13 @@ def test_a_leak_shows_in_its_own_cell(tmp_path, fault, leaked):
     assert failing == dict.fromkeys(leaked, "leaked")
 
 
-def test_every_fault_and_malformed_feature_can_fail(tmp_path):
-    faults = ("answers_every_failure_with_the_last_success", "takes_any_body")
-    run = sweep(tmp_path, *faults, family="fault malformed", flags=["--runs", 1])
-    assert {(cell.family, cell.outcome) for cell in run.cells} == {
-        ("fault", "altered"),
-        ("malformed", "altered"),
-    }
+@pytest.mark.parametrize(
+    "route", ["anthropic:anthropic", "openai-chat:openai-chat", "anthropic:openai-responses"]
+)
+def test_every_fault_and_malformed_feature_can_fail(tmp_path, route):
+    faults = ("answers_every_failure_with_an_empty_success", "takes_any_body")
+    run = sweep(tmp_path, *faults, family="fault malformed", route=route, flags=["--runs", 1])
+    assert {cell.outcome for cell in run.cells if cell.feature != "error_shape"} == {"altered"}
 
 
 @pytest.mark.parametrize("route", ["anthropic:anthropic", "openai-chat:openai-chat"])

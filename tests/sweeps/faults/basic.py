@@ -194,17 +194,6 @@ def hides_errors(call, forward):
     return call.answer(made_up) if answer.status >= 400 and not call.body.get("stream") else answer
 
 
-def answers_every_failure_with_the_last_success(call, forward):
-    answer = forward(call)
-    if call.body.get("stream"):
-        start = b'event: message_start\ndata: {"type":"message_start","message":{"content":[]}}\n\n'
-        answer.status, answer.body = 200, start + _GOOD_ENDING
-        return answer
-    if answer.status == 200 and answer.body.endswith(b"}"):
-        _state.setdefault("success", answer)
-    return _state["success"]
-
-
 def takes_any_body(call, forward):
     return forward(call)
 

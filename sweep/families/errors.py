@@ -1,0 +1,111 @@
+"""An error as the client got it: is it in its dialect's shape, and does it say what the backend said?"""
+
+import re
+
+from sweep.conversation import Json
+from sweep.dialects import DIALECTS
+from sweep.dialects.framing import server_sent_events
+from sweep.dialects.jsontext import parse
+from sweep.families.obstacles import said_by
+from sweep.families.reading import reply_of, storable, succeeded
+from sweep.plan.probe import FAULT_MESSAGE
+from sweep.store.bodies import json_of
+from sweep.store.records import Call, FindingRecord, Outcome
+
+KEY_REFUSALS = (401, 403)
+_ABOUT_THE_KEY = re.compile(r"(?i)auth|\bkey\b|credential|permission|forbidden|denied")
+
+
+def about(field: str, outcome: Outcome, rule: str, message: str) -> FindingRecord:
+    """The field makes one cause of what shows with many kinds of failure."""
+    return FindingRecord(outcome=outcome, rule=rule, field=field, message=storable(message))
+
+
+def misshapen(client: Call) -> FindingRecord | None:
+    """Of an error status, or of the error event in a stream."""
+    dialect = DIALECTS[client.dialect]
+    if succeeded(client):
+        flaw = _flaw_of_event(client) if client.stream else ""
+    elif _fits(json_of(client.response), dialect.writer.error(client.status, _MESSAGE)):
+        flaw = ""
+    else:
+        shown = " ".join(client.response.body[:200].split()) or "an empty body"
+        flaw = f"the error is not in {dialect.vendor}'s shape: {shown}"
+    return about("error", Outcome.INVALID, "error-shape", flaw) if flaw else None
+
+
+def mistyped(client: Call, backend_status: int = 0) -> FindingRecord | None:
+    """Of a well-shaped error status, where the vendor has a closed set of kinds. The backend's may stay."""
+    errors = DIALECTS[client.dialect].errors
+    kind, fitting = _error_of(client).get(errors.kind_key), errors.fitting(client.status)
+    if not fitting or kind in (*fitting, *errors.fitting(backend_status)):
+        return None
+    message = f"status {client.status} has error.{errors.kind_key} {kind!r}, not {fitting[0]!r}"
+    return about("error.type", Outcome.INVALID, "error-type", message)
+
+
+def lost_message(client: Call, backend: Call, fault: str) -> FindingRecord | None:
+    """An overflow may be put in the words of the client's vendor, and a refused key in any that say so."""
+    sent, wanted = (DIALECTS[call.dialect].errors for call in (backend, client))
+    words = [sent.overflow_words if fault == "overflow" else FAULT_MESSAGE.rstrip(".")]
+    if words[0] not in backend.response.body:
+        return None
+    if fault == "overflow":
+        words += [wanted.overflow_words, *filter(None, [wanted.codes.get(fault)])]
+    if any(each.lower() in client.response.body.lower() for each in words):
+        return None
+    said = error.message if succeeded(client) and (error := reply_of(client).error) else said_by(client)
+    if backend.status in KEY_REFUSALS and _ABOUT_THE_KEY.search(said):
+        return None
+    message = f"the backend's message is gone; the client reads {said!r}"
+    return about("error.message", Outcome.DROPPED, "error-message", message)
+
+
+def lost_code(client: Call, backend: Call, fault: str) -> FindingRecord | None:
+    code = DIALECTS[client.dialect].errors.codes.get(fault)
+    if not code or _error_of(backend).get("code") != code or (got := _error_of(client).get("code")) == code:
+        return None
+    return about("error.code", Outcome.DROPPED, "error-code", f"error.code is {got!r}, not {code!r}")
+
+
+def is_in_own_shape(call: Call) -> bool:
+    """Whether an error has all the keys that its vendor gives one."""
+    return _has_keys(json_of(call.response), DIALECTS[call.dialect].writer.error(call.status, _MESSAGE))
+
+
+_MESSAGE = "any text"
+
+
+def _fits(body: Json, model: Json) -> bool:
+    """The message is text, and stands where the vendor puts it. So do the envelope's own marks."""
+    if not isinstance(model, dict):
+        return isinstance(body, str)
+    if not isinstance(body, dict):
+        return False
+    inner = next(key for key, value in model.items() if value == _MESSAGE or isinstance(value, dict))
+    marks = {key: value for key, value in model.items() if key != inner and isinstance(model[inner], dict)}
+    return _fits(body.get(inner), model[inner]) and all(body.get(key) == marks[key] for key in marks)
+
+
+def _has_keys(body: Json, model: Json) -> bool:
+    if not isinstance(model, dict):
+        return True
+    return isinstance(body, dict) and all(key in body and _has_keys(body[key], model[key]) for key in model)
+
+
+def _error_of(call: Call) -> dict[str, Json]:
+    body = json_of(call.response)
+    error = body.get("error") if isinstance(body, dict) else None
+    return error if isinstance(error, dict) else {}
+
+
+def _flaw_of_event(client: Call) -> str:
+    reply, name = reply_of(client), DIALECTS[client.dialect].errors.event_name
+    if reply.error is None:
+        return ""
+    if flaw := next((each for each in reply.violations if each.at == reply.error.at), None):
+        return f"in the error event, {flaw.message}"
+    events = server_sent_events(client.response.body)
+    if name and not any(found == name and isinstance(parse(data), dict) for found, data in events):
+        return f"the error event is not named {name!r}, so the vendor's SDKs pass over it"
+    return ""

@@ -1,0 +1,162 @@
+"""`transport`: what no body shows. Each probe's `check` says what is done and judged."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from urllib.parse import unquote
+
+from sweep.conversation import Text
+from sweep.dialects import DIALECTS
+from sweep.families.errors import about
+from sweep.families.family import Caller, Family, Stage, send_once
+from sweep.families.obstacles import obstacle
+from sweep.families.reading import Assessment, forwarded, record, reply_of, request_of, succeeded
+from sweep.families.reply import judge_reply
+from sweep.oracle.judge import compare_requests
+from sweep.plan.probe import TOKEN, Probe
+from sweep.store.bodies import json_of
+from sweep.store.records import Call, Exchange, FindingRecord, Observed, Outcome, Terms
+
+CROWD = 3
+_ANOTHER_CALLER = re.compile(rf"(?!{TOKEN})ref\d{{10}}")
+
+Findings = Iterator[FindingRecord]
+
+
+async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+    endpoint = DIALECTS[caller.dialect].endpoint
+    match probe.check:
+        case "beta-query":
+            return [await caller.visit(f"{endpoint.path}?beta=true", probe, probe.body)]
+        case "json-array":
+            path = endpoint.fill_path(endpoint.path, "{model}", True).partition("?")[0]
+            return [await caller.visit(path, probe, probe.body)]
+        case "promptness":
+            return [await caller.watch(probe)]
+        case "leaving":
+            return [await caller.leave(probe)]
+        case "isolation":
+            [first] = await send_once(caller, probe, plain)
+            if obstacle(first):
+                return [first]
+            crowd = await caller.crowd(probe, CROWD)
+            return [first, *crowd, await caller.successor().send(plain.body, plain.script)]
+    return await send_once(caller, probe, plain)
+
+
+def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    first = exchanges[0]
+    if first.observed is Observed.CALL_ENDED:
+        return Assessment()
+    if first.observed is Observed.CALL_WENT_ON:
+        return Assessment([record(Outcome.DROPPED, "call-goes-on", first.observed.value)])
+    if terms.check == "isolation" and (mixed := next(_mixed_up(exchanges), None)):
+        return Assessment([mixed])
+    if terms.check == "json-array" and first.backend and succeeded(first.client):
+        return Assessment(list(_json_array(first.client)))
+    if finding := obstacle(first):
+        return Assessment([finding])
+    return Assessment(list(_CHECKS.get(terms.check, _framing)(exchanges, terms)))
+
+
+def _calls(exchange: Exchange) -> tuple[Call, Call]:
+    backend = forwarded(exchange)
+    assert backend is not None
+    return exchange.client, backend
+
+
+def _headers(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
+    client, backend = _calls(exchanges[0])
+    endpoint, got = DIALECTS[backend.dialect].endpoint, backend.request.headers
+    if "json" not in got.get("content-type", ""):
+        yield about("content-type", Outcome.INVALID, "header", "the request is not declared to be JSON")
+    if not backend.path.partition("?")[0].endswith(endpoint.path.rpartition("/")[2]):
+        return  # another host of the same models, which takes these in the body
+    for name in endpoint.required_headers:
+        if name not in got:
+            yield about(name, Outcome.INVALID, "header", f"the backend requires the header {name}")
+    for name in (name for name in endpoint.feature_headers if name not in endpoint.required_headers):
+        if lost := sorted(_listed(client, name) - _listed(backend, name)):
+            yield about(name, Outcome.DROPPED, "header", f"{name}: {lost[0]} did not reach the backend")
+
+
+def _listed(call: Call, header: str) -> set[str]:
+    return {each.strip() for each in call.request.headers.get(header, "").split(",")} - {""}
+
+
+def _model(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
+    _, backend = _calls(exchanges[0])
+    body = json_of(backend.request)
+    named = body.get("model") if isinstance(body, dict) else None
+    in_path = DIALECTS[backend.dialect].endpoint.model_in(backend.path)
+    if named == terms.model or re.search(rf"/{re.escape(terms.model)}[:/]", unquote(backend.path)):
+        return
+    if seen := in_path or named:
+        yield about("model", Outcome.ALTERED, "model", f"the backend sees {seen!r}, not {terms.model!r}")
+    else:
+        yield about("model", Outcome.DROPPED, "model", "the backend is told no model")
+
+
+def _framing(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
+    client, backend = _calls(exchanges[0])
+    framing = DIALECTS[client.dialect].endpoint.framing
+    wanted = framing.value.partition(";")[0] if client.stream else "application/json"
+    declared = client.response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if declared != wanted:
+        message = f"the answer's content type is {declared or 'missing'}, not {wanted}"
+        yield about("content-type", Outcome.INVALID, "content-type", message)
+    # How a whole stream fares is for the `stream` family to say.
+    if not (got := _text(client)) or not (_text(backend).startswith(got) or _text(backend) in got):
+        form = "a stream" if client.stream else "a plain reply"
+        yield record(Outcome.ALTERED, "garbled", f"read as {form}, the answer's text is {got!r}")
+
+
+def _json_array(client: Call) -> Findings:
+    if not isinstance(json_of(client.response), list):
+        message = f"the stream is no JSON array: {client.response.body[:60]!r}"
+        yield about("content-type", Outcome.INVALID, "content-type", message)
+
+
+def _text(call: Call) -> str:
+    return "".join(event.text for event in reply_of(call).events if isinstance(event, Text))
+
+
+def _promptness(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
+    if exchanges[0].observed is Observed.HELD_BACK:
+        yield record(Outcome.ALTERED, "held-back", Observed.HELD_BACK.value)
+
+
+def _mixed_up(exchanges: Sequence[Exchange]) -> Findings:
+    """Each caller's own number is stored as `TOKEN`, so any other is another caller's."""
+    for exchange in exchanges:
+        if _ANOTHER_CALLER.search(exchange.client.response.body):
+            yield record(Outcome.ALTERED, "callers-mixed", "a caller got part of another's answer")
+        if any(_ANOTHER_CALLER.search(call.request.body) for call in exchange.backend):
+            yield record(Outcome.ALTERED, "callers-mixed", "a request was forwarded with part of another's")
+
+
+def _isolation(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
+    """A caller in a crowd must lose no more than one alone. A gateway may turn some of them away."""
+    alone, *crowd, _ = exchanges
+    for exchange in (each for each in crowd if each.backend):
+        if finding := obstacle(exchange):
+            yield finding
+            return
+        if more := [said for kind, said in _losses(exchange).items() if kind not in _losses(alone)]:
+            yield record(Outcome.ALTERED, "callers-mixed", f"only beside other callers: {more[0]}")
+            return
+
+
+def _losses(exchange: Exchange) -> dict[tuple[str, str], str]:
+    client, backend = _calls(exchange)
+    asked = compare_requests(request_of(client), request_of(backend), client.dialect, backend.dialect)
+    return {(each.rule, each.field): each.message for each in (*asked.losses, *judge_reply(exchange).losses)}
+
+
+_CHECKS: dict[str, Callable[[Sequence[Exchange], Terms], Findings]] = {
+    "headers": _headers,
+    "model": _model,
+    "promptness": _promptness,
+    "isolation": _isolation,
+}
+
+FAMILY = Family(name="transport", stage=Stage.CONNECTIONS, steps=_steps, assess=_assess)

@@ -1,0 +1,30 @@
+"""The mock's part when a client visits another endpoint than the one that answers."""
+
+from sweep.dialects import DIALECTS, dialect_of_path
+from sweep.plan.probe import Script
+from sweep.rig.answers import Answer, json_answer
+from sweep.store.bodies import message_of
+from sweep.store.records import Call, Message
+
+
+def stored_answer(script: Script, method: str, path: str) -> Answer | None:
+    """For a GET of an id under a dialect's path: the answer that the script gave under that id."""
+    usual, _, name = path.partition("?")[0].rpartition("/")
+    if method != "GET" or (dialect := dialect_of_path(usual)) is None:
+        return None
+    writer = DIALECTS[dialect].writer
+    return json_answer(200, writer.reply(script.reply, DIALECTS[dialect].default_model) | {"id": name})
+
+
+def token_counting(path: str, request: Message, answer: Answer) -> list[Call]:
+    """The side call as evidence, if it had tokens counted."""
+    body = answer.writes[0]
+    endings = {
+        name: each.endpoint.count_path.rpartition("/")[2].removeprefix("{model}")
+        for name, each in DIALECTS.items()
+    }
+    return [
+        Call(path=path, dialect=name, request=request, response=message_of(answer.headers, body), status=200)
+        for name, ending in endings.items()
+        if ending and path.partition("?")[0].endswith(ending)
+    ]

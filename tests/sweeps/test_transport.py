@@ -1,0 +1,90 @@
+"""`transport` and `endpoint`, each feature shown to fail. The faithful relay shows that they can pass."""
+
+import asyncio
+
+import pytest
+
+from sweep.rig.watching import before_round_trips
+from tests.sweeps.harness import sweep
+
+
+def rules(run):
+    return {cell.feature: {cause.finding.rule for cause in cell.causes} for cell in run.cells if cell.causes}
+
+
+def each(rule, names):
+    return {name: {rule} for name in names.split()}
+
+
+def test_a_swapped_model_and_lost_headers_show_in_their_own_cells(tmp_path):
+    run = sweep(tmp_path, "swaps_the_model", "drops_feature_headers", family="transport", flags=["--runs", 1])
+    headers = "required_headers anthropic-beta anthropic-beta.several stream.anthropic-beta"
+    assert rules(run) == each("model", "model stream.model") | each("header", headers)
+
+
+def test_a_wrong_content_type_and_a_shared_buffer_show_in_their_own_cells(tmp_path):
+    faults = ("calls_everything_text", "shares_a_buffer")
+    run = sweep(tmp_path, *faults, family="transport", flags=["--runs", 1, "--concurrency", 1])
+    framed = "content_type content_type.stream_false stream.content_type stream.no_charset chunked"
+    assert rules(run) == (
+        each("content-type", f"{framed} gzip stream.gzip content_type.charset query.beta")
+        | each("callers-mixed", "concurrent stream.concurrent")
+    )
+
+
+def test_a_gateway_that_waits_for_the_whole_answer_is_seen_without_a_long_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr("sweep.rig.rig.FIRST_WAIT", 0.05)
+    run = sweep(tmp_path, "waits_for_the_whole_answer", family="transport", flags=["--runs", 2])
+    held = each("held-back", "stream.promptness stream.promptness.tools")
+    assert rules(run) == held | each("call-goes-on", "client_leaves stream.client_leaves")
+
+
+def test_a_compressed_answer_that_is_passed_on_undeclared_is_unreadable(tmp_path):
+    flags = ["--runs", 1, "--feature", "gzip", "--feature", "stream.gzip", "--feature", "error.gzip"]
+    run = sweep(tmp_path, "offers_gzip_and_cannot_read_it", family="transport fault", flags=flags)
+    assert rules(run) == {
+        "gzip": {"unreadable-answer"},
+        "stream.gzip": {"garbled"},
+        "error.gzip": {"error-message"},
+    }
+
+
+def test_events_in_place_of_an_array_are_invalid(tmp_path):
+    flags = ["--runs", 1, "--feature", "stream.json_array"]
+    run = sweep(tmp_path, "always_asks_for_events", family="transport", route="gemini:gemini", flags=flags)
+    assert rules(run) == each("content-type", "stream.json_array")
+
+
+@pytest.mark.parametrize(("trips_needed", "expected"), [(2, True), (99, False)])
+def test_what_is_only_late_is_given_whole_round_trips(trips_needed, expected):
+    trips = []
+
+    async def round_trip():
+        trips.append(await asyncio.sleep(0))
+
+    assert asyncio.run(before_round_trips(lambda: len(trips) >= trips_needed, round_trip, 60)) is expected
+
+
+def test_every_endpoint_feature_can_fail(tmp_path):
+    faults = ("lists_bare_names", "counts_nothing", "forgets_stored_responses")
+    run = sweep(
+        tmp_path, *faults, family="endpoint", route="openai-responses:openai-responses", flags=["--runs", 1]
+    )
+    follow_ups = "previous_response_id previous_response_id.tool_result stream.previous_response_id"
+    assert rules(run) == (
+        each("token-count", "count_tokens count_tokens.system count_tokens.tools")
+        | each("model-listing", "models")
+        | each("stored-response", follow_ups)
+        | each("error-status", "responses.retrieve responses.retrieve.unknown")
+    )
+
+
+def test_a_count_of_less_than_the_request_is_a_loss(tmp_path):
+    run = sweep(tmp_path, "drops_tools", family="endpoint", flags=["--runs", 1])
+    assert rules(run) == each("token-count", "count_tokens.tools")
+
+
+def test_an_endpoint_that_is_not_offered_is_no_failure(tmp_path):
+    run = sweep(tmp_path, family="endpoint", route="anthropic:openai-chat")
+    assert rules(run) == each("not-offered", "count_tokens count_tokens.system count_tokens.tools")
+    assert {cell.outcome for cell in run.cells} == {"no-equivalent", "preserved"}

@@ -79,7 +79,9 @@ class _Failure:
         """Empty where the kind alone says which defect it is."""
         finding = self.finding
         is_other_stop = finding.field == "stop" and finding.outcome == Outcome.ALTERED
-        is_broad = finding.field in _BROAD_FIELDS and not finding.rule.startswith("contract.")
+        is_broad = finding.field in _BROAD_FIELDS and not finding.rule.startswith(
+            ("contract.", "event.empty")
+        )
         is_told = not finding.field or is_broad or is_other_stop
         return frozenset(self.cause.trigger if is_told and self.cell.family in RATED_FAMILIES else ())
 
@@ -135,10 +137,19 @@ def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
     for failure in failures:
         kinds[failure.kind].append(failure)
         attempts[failure.cause.evidence].append(failure)
+    traces = {
+        each: origin
+        for each in failures
+        if (
+            origin := _stands_in_for(each, attempts[each.cause.evidence]) or _seen_in_one_turn(each, failures)
+        )
+    }
     parents, echoes = {}, set()
     for failure in failures:
         kin, beside = kinds[failure.kind], attempts[failure.cause.evidence]
-        if origin := _stands_in_for(failure, beside) or _seen_in_one_turn(failure, failures):
+        if failure.cell.family not in TRAFFIC_FAMILIES:  # what stands alone is no trace of another's loss
+            kin = [each for each in kin if each is failure or each not in traces]
+        if origin := traces.get(failure):
             parents[failure] = origin
             echoes.add(failure)
         elif first := _first_of_kind(failure, kin) or _same_block(failure, beside) or _cut(failure, beside):

@@ -87,6 +87,8 @@ TABLE = (
         families=_ANSWERS,
     ),
     Row(BREAKS, "Agent loops branch on it.", "stop.class"),
+    Row(BREAKS, "The client reads only part of the answer.", "reply.split"),
+    Row(COSMETIC, "The answer is whole; only a client that checks types minds.", "reply.envelope"),
     Row(CHANGES, "The conversation is another.", "event.* text.* system.position refusal.marked media.*"),
     Row(CHANGES, "The model loses its earlier reasoning, or shows it.", "reasoning.* round-trip"),
     Row(CHANGES, "The model is offered, or told, something else.", "tool.* schema.keyword result.error"),

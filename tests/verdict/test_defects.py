@@ -64,6 +64,16 @@ def test_what_is_always_added_is_no_echo_of_a_loss_beside_it():
     ) == [["request:max_tokens"], ["request:nothing-invented"]]
 
 
+def test_empty_blocks_are_one_defect_apart_from_the_one_that_a_loss_leaves():
+    empty = ("invented", "event.empty", "text.assistant")
+    assert groups(
+        failed("reply:refusal", "dropped", "event.present", "refusal"),
+        failed("reply:nothing-invented", *empty, probe="refusal", trigger=["refusal"]),
+        failed("reply:text.empty", *empty, probe="text+text.empty"),
+        failed("reply:thinking.only", *empty, probe="thinking+thinking.only"),
+    ) == [["reply:nothing-invented*", "reply:refusal"], ["reply:text.empty", "reply:thinking.only"]]
+
+
 def test_a_round_trip_echoes_the_request():
     assert groups(
         failed("request:tools.name.long", "invalid", "contract.tool-name", "tool.name"),

@@ -11,8 +11,10 @@ from sweep.oracle.backend_needs import UNASKED
 from sweep.oracle.backend_rules import judge_for_backend
 from sweep.oracle.finding import Judgement
 from sweep.store.records import Exchange, Outcome, Terms
+from sweep.verdict.feature_rows import MODEL_REFUSES
 
 _STREAM_TYPES = ("event-stream", "ndjson")
+_OTHER_LEVEL = (Outcome.ALTERED, "controls.reasoning_effort")
 
 
 def judge_request(exchange: Exchange, terms: Terms) -> Judgement:
@@ -33,6 +35,10 @@ def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     if terms.owners:
         # Among features, the usage of a stream is one of the `stream` family's.
         assessment.findings[:] = [f for f in assessment.findings if (f.rule, f.field) != (UNASKED, "usage")]
+    for each in assessment.findings:
+        # A model takes only some levels, and a gateway that knows which is right to choose one of them.
+        if (each.outcome, each.field) == _OTHER_LEVEL and each.owner in terms.model_refuses:
+            each.outcome, each.rule = Outcome.NO_EQUIVALENT, MODEL_REFUSES
     content_type = client.response.headers.get("content-type", "")
     if client.stream == any(kind in content_type for kind in _STREAM_TYPES):
         # How the gateway talks to its backend is its own affair while the client gets what it asked for.

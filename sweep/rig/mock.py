@@ -6,6 +6,7 @@ all is a stray. It counts only for an attempt that was sent alone and got no num
 """
 
 import logging
+import mimetypes
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -22,6 +23,7 @@ from sweep.dialects.side_routes import side_answer
 from sweep.dialects.writing import Inexpressible
 from sweep.drivers.interface import Route, StartFailure, Upstream, Upstreams
 from sweep.manifests.schema import REDIRECT
+from sweep.plan.files import file_at
 from sweep.plan.probe import TOKEN, Script
 from sweep.rig.answers import UNSCRIPTED, Answer, Question, is_repeatable, json_answer
 from sweep.rig.caches import Caches
@@ -153,6 +155,8 @@ class Mock:
             call.failure = "the mock broke the connection" if answer.ending else call.failure
             call.response = message_of(answer.headers, b"".join(answer.writes))
             return await deliver(request, answer, owner.hold if owner else None)
+        if (file := file_at(path)) is not None:
+            return web.Response(body=file, content_type=mimetypes.guess_type(path.partition("?")[0])[0])
         visitors = [each for each in self._captures_of(body + path.encode()) if each.takes_side_calls]
         if visitors and (given := stored_answer(visitors[0].script, request.method, path)):
             answer = given

@@ -87,9 +87,10 @@ class FeatureRows:
     def uncovered(self, unit: Unit[Row]) -> Sequence[Row]:
         if self._asked or not self._space.base or PLAIN in (refused := self._refused(unit)):
             return ()
-        # A feature that shared its probe with one that was refused has still to be tried.
+        # A feature whose shared probe was refused or invalid has still to be tried.
         unsent = [name for name in self._sendable() if self._own_row(name) not in unit.sent]
-        untried = [self._own_row(name) for name in unsent if not self.carriers(unit, name)]
+        doubtful = (name for name in unsent if all(each.is_invalid for each in self.carriers(unit, name)))
+        untried = list(map(self._own_row, doubtful))
         return untried or self._space.cover_again(self._strength, self._came_through(unit), refused)
 
     async def shrink(
@@ -98,6 +99,8 @@ class FeatureRows:
         """Drop halves, then quarters, and so on, until no single feature can go."""
         key, row = witness
         kept, size = self._own_row(key.owner), max(len(row) // 2, 1)
+        if kept and kept not in unit.sent and await shows(kept):
+            return kept  # it had only shared a probe
         while len(self._leaves(row)) > 1:
             before, features = row, sorted(row - kept)
             for start in range(0, len(features), size):

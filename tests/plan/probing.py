@@ -1,6 +1,7 @@
 """The shipped probes, as the tests walk through them."""
 
 import json
+from functools import cache
 
 from sweep.dialects import DIALECTS
 from sweep.families import load_catalog
@@ -38,10 +39,23 @@ def space_of(family, dialect):
     return load_catalog().space(family, dialect, dialect)
 
 
+@cache
 def probes_of(space, dialect):
-    """Each feature alone, and each row of the pairwise array."""
-    rows = dict.fromkeys([*map(space.alone, space.features), *space.rows(2)])
+    """Each feature alone and with those that share its probe, and each row of the pairwise array."""
+    rows = dict.fromkeys(
+        [*map(space.alone, space.features), *space.first_rows(space.features), *space.rows(2)]
+    )
     return [space.probe(row, DIALECTS[dialect].default_model) for row in rows]
+
+
+@cache
+def sharing_features():
+    families = load_catalog()._families.values()
+    return {(family.name, e.feature.name) for family in families for e in family.entries if e.feature.shares}
+
+
+def shares_a_probe(space, feature):
+    return (space.family, feature) in sharing_features()
 
 
 def plain_reply(probe, dialect):

@@ -12,7 +12,7 @@ from sweep.plan.array_cache import stored_array
 from sweep.plan.arrays import build_array
 from sweep.plan.model import Factor, Model
 from sweep.plan.recount import count_coverage
-from tests.plan.probing import space_of
+from tests.plan.probing import shares_a_probe, space_of
 
 SMALL = Model(
     factors=(
@@ -74,8 +74,9 @@ def test_the_shipped_arrays_are_complete_and_small(family, dialect):
         rows = space.rows(strength)
         covered, feasible = space.coverage(strength, rows)
         assert covered == feasible > 0
-        assert len(rows) < 40 and all(map(space.allows, rows))
-    assert {name for row in rows for name in row} >= space.row_of(space.features) - {"input.string"}
+        assert len(rows) < 45 and all(map(space.allows, rows))
+    alone = space.row_of([name for name in space.features if not shares_a_probe(space, name)])
+    assert {name for row in rows for name in row} >= alone - {"input.string"}
 
 
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)

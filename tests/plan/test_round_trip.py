@@ -42,6 +42,12 @@ DAMAGE = {
     "tool_use.signature": first_call(traits={}),
     "thinking": without(lambda event: isinstance(event, Reasoning)),
     "thinking.signature": resigned,
+    "tool_use.same_tool": lambda events: events[:-1],
+    "tool_use.input.empty": lambda events: events[:-1],
+    "tool_use.input.edges": lambda events: [*events[:-1], replace(events[-1], arguments={"station": 0})],
+    "tool_use.signature.long": first_call(traits={}),
+    "thinking.signature.long": resigned,
+    "thinking.second_block": lambda events: [events[0], *events[2:]],
     "redacted_thinking": without(lambda event: isinstance(event, Reasoning)),
 }
 

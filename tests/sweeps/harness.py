@@ -9,8 +9,10 @@ from click.testing import CliRunner
 
 from sweep.cli.main import cli
 from sweep.store.folder import load_run
+from tests.plan.probing import sharing_features
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "run-1"
+
 RELAY = Path(__file__).with_name("relay.py")
 
 
@@ -42,7 +44,19 @@ def sweep(out, *faults, **options):
 
 
 def unclean(run):
-    return {cell.feature: cell.outcome for cell in run.cells if cell.outcome != "preserved"}
+    return without_variants([cell for cell in run.cells if cell.outcome != "preserved"])
+
+
+def without_variants(cells):
+    """Features that share a probe vary those sent alone, and meet the same faults and boundaries.
+
+    So they are named only where they fail and nothing else does.
+    """
+    shared = [cell for cell in cells if (cell.family, cell.feature) in sharing_features()]
+    alone = [cell for cell in cells if cell not in shared]
+    is_explained = any(cell.outcome != "no-equivalent" for cell in alone)
+    failing = [cell for cell in shared if cell.outcome != "no-equivalent" and not is_explained]
+    return {cell.feature: cell.outcome for cell in alone + failing}
 
 
 def cell_of(run, feature):

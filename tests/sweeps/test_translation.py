@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import tenacity
 
-from tests.sweeps.harness import RELAY, sweep, unclean
+from tests.sweeps.harness import RELAY, sweep, unclean, without_variants
 
 FAMILIES = "request reply stream round-trip profile malformed fault credential"
 TO_CHAT, TO_GEMINI = "anthropic:openai-chat", "anthropic:gemini"
@@ -79,7 +79,7 @@ def test_a_faithful_translation_loses_only_what_has_no_place(tmp_path, route):
     assert {cell.forwarded for cell in run.cells} == {route.partition(":")[2]}
     assert {cell.family for cell in run.cells} >= set(FAMILIES.split()) - {"profile"}
     for family in FAMILIES.split():
-        found = {c.feature: c.outcome for c in run.cells if c.family == family and c.outcome != "preserved"}
+        found = without_variants([c for c in run.cells if c.family == family and c.outcome != "preserved"])
         assert found == boundary(route, family), family
     assert {tally.lossy for tally in run.routes[0].tallies.values()} == {0}
 

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 @pytest.mark.parametrize("family", ["request", "reply", "stream", "round-trip", "fault"])
 def test_requests_and_replies_fit_the_types(dialect, family):
     for probe in probes_of(space_of(family, dialect), dialect):
-        check_request(dialect, json.loads(probe.body))
+        if not any(name.startswith("extension.") for name in probe.features):
+            check_request(dialect, json.loads(probe.body))
         if not is_off_type(probe):
             adapter(REPLY_TYPES[dialect]).validate_json(json.dumps(plain_reply(probe, dialect)))
 

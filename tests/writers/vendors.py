@@ -11,6 +11,7 @@ import ollama
 import openai
 from google import genai
 from pydantic import BaseModel, TypeAdapter
+from pydantic.alias_generators import to_camel, to_snake
 
 from sweep.dialects import DIALECTS
 
@@ -37,18 +38,22 @@ _QUESTION = [{"role": "user", "content": "?"}]
 adapter = cache(TypeAdapter)
 
 
-class _GeminiRequest(BaseModel, extra="forbid"):
+class GeminiRequest(BaseModel, extra="forbid"):
     contents: list[genai.types.Content]
     systemInstruction: genai.types.Content | None = None
     tools: list[genai.types.Tool] | None = None
     toolConfig: genai.types.ToolConfig | None = None
     generationConfig: genai.types.GenerationConfig | None = None
+    safetySettings: list[genai.types.SafetySetting] | None = None
+    cachedContent: str | None = None
+    labels: dict[str, str] | None = None
+    serviceTier: str | None = None
 
 
 def check_request(dialect, body):
     """Raises on a wrong type, a missing field, or a key that the vendor does not define."""
     if dialect == "gemini":
-        _GeminiRequest.model_validate_json(json.dumps(body))
+        GeminiRequest.model_validate_json(json.dumps({to_camel(to_snake(k)): v for k, v in body.items()}))
     elif dialect == "ollama":
         ollama._types.ChatRequest.model_validate(body)
         assert body.keys() <= ollama._types.ChatRequest.model_fields.keys()
@@ -65,6 +70,8 @@ def check_request(dialect, body):
 
 def _unrolled(value):
     """Pydantic checks an `Iterable` only as it is read, and drops unknown keys, even those of a schema."""
+    if isinstance(value, BaseModel):
+        value = value.model_dump(exclude_unset=True)
     if isinstance(value, dict):
         return {key: key == "input_schema" or _unrolled(item) for key, item in value.items()}
     return [_unrolled(item) for item in value] if isinstance(value, list | Iterator) else value

@@ -13,7 +13,7 @@ from dataclasses import replace
 from . import anthropic, chat, gemini, ollama, responses
 from .pieces import Call, Failure, Refused, Stop
 from .servers import SERVERS
-from .wire import error_message
+from .wire import error_message, flattened
 
 CLIENTS = {"anthropic": anthropic, "openai-chat": chat}
 BACKENDS = {
@@ -38,6 +38,7 @@ class Translation:
         self.client, self.backend, self.asked = CLIENTS[client], BACKENDS[dialect], body
         try:
             request = self.client.read_request(body)
+            request = request if dialect == "anthropic" else flattened(request)
             self.path, self.body = self.backend.path(request), self.backend.write_request(request)
             if adapt:
                 adapt(self.body, request)

@@ -10,6 +10,7 @@ from .wire import blocks, event, joined, of_type, present
 _STOPS = {"length": "length", "content_filter": "filter"}
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
 _DEFAULT_MAX_TOKENS = 8192
+_WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search"}
 
 # As a backend's dialect.
 
@@ -32,7 +33,7 @@ def write_request(request):
         max_completion_tokens=request["max_tokens"],
         temperature=request.get("temperature"),
         top_p=request.get("top_p"),
-        stop=request.get("stop_sequences"),
+        stop=request.get("stop_sequences", [])[:4],
         user=request.get("metadata", {}).get("user_id"),
         reasoning_effort=wire.effort(request),
         response_format=schema
@@ -148,6 +149,7 @@ def _read_chunk(chunk, calls):
 
 def read_request(body):
     wire.require(isinstance(body.get("messages"), list), "messages: a list is required")
+    body = _modern({key: value for key, value in body.items() if value is not None})
     messages, system = [_read_message(message) for message in body["messages"]], []
     while messages and messages[0]["role"] == "system":
         system += messages.pop(0)["content"]
@@ -157,7 +159,7 @@ def read_request(body):
         model=body["model"],
         system=system,
         messages=messages,
-        tools=[_read_tool(tool) for tool in body.get("tools", ())],
+        tools=[*map(_read_tool, body.get("tools", ())), *[_WEB_SEARCH] * ("web_search_options" in body)],
         tool_choice=_read_tool_choice(body),
         max_tokens=body.get("max_completion_tokens", body.get("max_tokens", _DEFAULT_MAX_TOKENS)),
         temperature=body.get("temperature"),
@@ -172,6 +174,19 @@ def read_request(body):
         stream=body.get("stream"),
     )
     return anthropic.check(request)
+
+
+def _modern(body):
+    """With functions of the old kind as tools."""
+    messages = []
+    for index, message in enumerate(body["messages"]):
+        if call := message.get("function_call"):
+            message = message | {"tool_calls": [_call(f"call_{index}", call["name"], call["arguments"])]}
+        elif message["role"] == "function":
+            message = message | {"role": "tool", "tool_call_id": f"call_{index - 1}"}
+        messages.append(message)
+    tools = [*body.get("tools", ()), *({"function": each} for each in body.get("functions", ()))]
+    return body | {"messages": messages, "tools": tools}
 
 
 def _read_tool(tool):
@@ -200,7 +215,7 @@ def _read_tool_choice(body):
 
 def _read_message(message):
     """Reasoning is left out: Anthropic takes back only what it has signed."""
-    content = [_read_part(part) for part in blocks(message.get("content") or None)]
+    content = [_read_part(part) for part in blocks(message.get("content") or message.get("refusal") or None)]
     if message["role"] == "tool":
         result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": content}
         return {"role": "user", "content": [result | present(cache_control=message.get("cache_control"))]}
@@ -220,7 +235,8 @@ def _read_part(part):
             block = present(type="document", source=_read_source(url), title=file.get("filename"))
         case _:
             raise wire.unknown(part)
-    return block | present(cache_control=part.get("cache_control"))
+    marked = {"type": "ephemeral"} if "prompt_cache_breakpoint" in part else None
+    return block | present(cache_control=part.get("cache_control", marked))
 
 
 def _read_source(url):

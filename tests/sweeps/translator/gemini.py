@@ -1,6 +1,7 @@
 """generateContent, as a backend's dialect."""
 
 import json
+import mimetypes
 
 from . import wire
 from .pieces import Arguments, Call, Failure, Stop, Text, Thought, Usage
@@ -35,6 +36,7 @@ def write_request(request):
             name=each["name"], description=each.get("description"), parametersJsonSchema=each["input_schema"]
         )
         for each in request.get("tools", ())
+        if each.get("name") != "code_execution"
     ]
     return present(
         systemInstruction=present(parts=_parts(request.get("system"), names)),
@@ -45,7 +47,8 @@ def write_request(request):
             }
             for each in request["messages"]
         ],
-        tools=tools and [{"functionDeclarations": tools}],
+        tools=[{"functionDeclarations": tools}] * bool(tools)
+        + [{"codeExecution": {}}] * (len(tools) < len(request.get("tools", ()))),
         toolConfig=choice and {"functionCallingConfig": _calling(choice)},
         generationConfig=present(
             maxOutputTokens=request["max_tokens"],
@@ -78,6 +81,7 @@ def _parts(content, names):
     results = of_type(content, "tool_result")
     moved = [block for result in results for block in of_type(result.get("content"), "image", "document")]
     rest = [block for block in blocks(content) if block["type"] not in ("tool_result", "redacted_thinking")]
+    rest = [block for block in rest if block.get("thinking") != ""]
     return [_part(block, names) for block in (*results, *moved, *rest)]
 
 
@@ -89,6 +93,8 @@ def _part(block, names):
             return {"text": text, "thought": True}
         case {"type": "image" | "document", "source": {"type": "base64" | "text"} as source}:
             return {"inlineData": {"mimeType": source["media_type"], "data": wire.base64_of(source)}}
+        case {"type": "image" | "document", "source": {"url": url}}:
+            return {"fileData": {"mimeType": mimetypes.guess_type(url.partition("?")[0])[0], "fileUri": url}}
         case {"type": "tool_use"}:
             call = {"name": block["name"], "args": block["input"]}
             return present(functionCall=call, thoughtSignature=_signatures.get(block["id"]))

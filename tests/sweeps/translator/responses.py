@@ -43,6 +43,8 @@ def write_request(request):
 
 
 def _tool(tool):
+    if tool.get("type", "").startswith("code_execution"):
+        return {"type": "code_interpreter", "container": {"type": "auto"}}
     return present(
         type="function",
         name=tool_name(tool["name"]),
@@ -63,7 +65,8 @@ def _items(message):
     role, content = message["role"], blocks(message["content"])
     for is_part, run in itertools.groupby(content, lambda b: b["type"] in ("text", "image", "document")):
         if not is_part:
-            yield from (_item(block) for block in run if block["type"] != "redacted_thinking")
+            items = (_item(block) for block in run if block["type"] != "redacted_thinking")
+            yield from (item for item in items if item.get("summary") != [] or "encrypted_content" in item)
         elif role == "assistant":
             yield {"role": role, "content": joined(run)}
         else:
@@ -93,6 +96,8 @@ def _part(block):
             return {"type": "input_text", "text": text}
         case {"type": "image", "source": source}:
             return {"type": "input_image", "image_url": wire.url_of(source), "detail": "auto"}
+        case {"type": "document", "source": {"url": url}}:
+            return {"type": "input_file", "file_url": url}
         case {"type": "document", "source": {"type": "base64" | "text"} as source}:
             name = block.get("title", "document.txt" if source["type"] == "text" else "document.pdf")
             return {"type": "input_file", "filename": name, "file_data": wire.url_of(source)}

@@ -82,6 +82,27 @@ def joined(content, kind="text"):
     return "\n\n".join(block[kind] for block in of_type(content, kind))
 
 
+def flattened(request):
+    """For other vendors: search results and documents of blocks as texts, results in the calls' order."""
+    order = list(call_names(request))
+
+    def flat(content):
+        for block in blocks(content):
+            match block:
+                case {"type": "search_result", "content": inner} | {"source": {"content": inner}}:
+                    yield from blocks(inner)
+                case {"type": "tool_result"}:
+                    yield block | {"content": list(flat(block.get("content")))}
+                case _:
+                    yield block
+
+    def place(block):
+        return order.index(block["tool_use_id"]) if block.get("tool_use_id") in order else len(order)
+
+    messages = [each | {"content": sorted(flat(each["content"]), key=place)} for each in request["messages"]]
+    return request | {"messages": messages}
+
+
 def call_names(request):
     calls = (block for message in request["messages"] for block in of_type(message["content"], "tool_use"))
     return {call["id"]: call["name"] for call in calls}

@@ -78,10 +78,12 @@ def _is_within_limits(request: Request, traits: Traits) -> bool:
     asked = {name: setting.value for name, setting in request.controls.items()}
     mode, effort = asked.get("reasoning_mode", "off"), asked.get("reasoning_effort")
     is_reasoning = mode != "off" or effort or "reasoning_budget" in asked
+    tier = asked.get("service_tier")
     most_stops = traits.most_stop_sequences
     tool_name = traits.model_tool_name or traits.tool_name
     return not (
         (most_stops and len(asked.get("stop_sequences", ())) > most_stops)
+        or (tier and tier not in (traits.service_tiers or (tier,)))
         or (effort and effort not in traits.effort_levels)
         or (traits.only_effort_starts_reasoning and mode != "off" and not effort)
         or (traits.display_needs_reasoning and "reasoning_display" in asked and not is_reasoning)

@@ -72,7 +72,7 @@ def shortened(reply):
 def losses(probe, backend, damage=list):
     """Both turns through a relay, whose second request holds the damaged turn."""
     writer, script = DIALECTS[backend].writer, shortened(probe.script.reply)
-    names = [event.name for event in script.events if isinstance(event, ToolCall)]
+    names = dict.fromkeys(event.name for event in script.events if isinstance(event, ToolCall))
     tools = [Tool(name=name, description="A tool.", schema={"type": "object"}) for name in names]
     request = writer.request(Request(events=[Text(author="user", text="Weather?")], tools=tools, model="m"))
     issued, returned = (

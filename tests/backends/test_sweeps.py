@@ -64,6 +64,13 @@ def test_thoughts_that_are_never_asked_for_are_charged_to_the_request(tmp_path):
     assert rules(cell_of(run, "thinking")) == {"backend.withheld"}
 
 
+def test_each_backend_streams_in_its_own_way(tmp_path):
+    for backend, key in (("vllm", '"reasoning":'), ("deepseek", '"reasoning_content":')):
+        narrow(tmp_path / backend, backend=backend, family="stream", features="thinking")
+        bodies = [each.exchanges[0].backend[0].response.body for each in read_evidence(tmp_path / backend)]
+        assert any(key in body for body in bodies), backend
+
+
 def test_no_call_comes_without_a_tool(tmp_path):
     run = narrow(tmp_path, "never_offers_tools", backend="vllm", family="reply", features="tool_use")
     assert (failing(run), rules(cell_of(run, "tool_use"))) == ({}, {"backend.withheld"})

@@ -53,6 +53,10 @@ def command(
 
     A file named - is standard input. Exits 0 with no loss, 1 with a loss, 2 on unreadable input.
     """
+    if probe_folder:
+        from sweep.backends.registry import use_probe_folder  # a bare pair loads no backend
+
+        use_probe_folder(probe_folder)
     if pairs is not None:
         if source or source_dialect or target_dialect or kind:
             raise InputError("--pairs takes no SOURCE, TARGET, --from, --to or --kind: each pair states them")
@@ -61,10 +65,6 @@ def command(
         raise InputError("give SOURCE and TARGET, or --pairs FILE")
     if source == target == _STANDARD_INPUT:
         raise InputError("only one of SOURCE and TARGET can be standard input; save the other as a file")
-    if probe_folder:
-        from sweep.backends.registry import use_probe_folder  # a bare pair loads no backend
-
-        use_probe_folder(probe_folder)
     payloads = _load(source, kind), _load(target, kind)
     reading = read_pair(*payloads, source_dialect, target_dialect, model, ("--from", "--to", "--kind"))
     sides = " or ".join(reading.source_dialects), " or ".join(reading.target_dialects)

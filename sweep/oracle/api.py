@@ -4,19 +4,17 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 from sweep.conversation import Reply
-from sweep.dialects import WIRE_DIALECTS, dialect_named
+from sweep.dialects import dialect_named
 from sweep.errors import InputError
 from sweep.oracle.finding import Judgement
 from sweep.oracle.judge import KINDS, Kind, compare_replies, judge
+from sweep.oracle.named_backends import judge_for, named_backend
 from sweep.oracle.payloads import Payload, payload_from_text, refuse_unread, too_deep
 from sweep.oracle.wording import describe
 from sweep.textfiles import decode_text
-
-if TYPE_CHECKING:
-    from sweep.backends.schema import Backend
 
 Body: TypeAlias = Mapping[str, Any] | str | bytes
 
@@ -98,7 +96,7 @@ def read_pair(
     options: tuple[str, str, str],
 ) -> Reading:
     """`options` are the caller's names for the source's dialect, the target's dialect and the kind."""
-    origin, backend = _backend(source_dialect, options[0]), _backend(target_dialect, options[1])
+    origin, backend = named_backend(source_dialect, options[0]), named_backend(target_dialect, options[1])
     sources, targets = (
         _dialects(source, origin.dialect if origin else source_dialect, options[0]),
         _dialects(target, backend.dialect if backend else target_dialect, options[1]),
@@ -116,7 +114,7 @@ def read_pair(
         )
     refuse_unread(replace(source, kind=kind), sources[0])
     judged = {
-        pair: _judge_for(backend, source, target, pair[0], target_model)
+        pair: judge_for(backend, pair[0], source.body, target.body, target_model)
         if backend and kind == "request"
         else _judge(source, target, *pair, kind, target_model)
         for pair in product(sources, targets)
@@ -132,28 +130,6 @@ def read_pair(
     if doubts:
         raise InputError(f"the findings depend on an ambiguous dialect: {'. '.join(doubts)}")
     return Reading(judged[sources[0], targets[0]], kind, sources, targets)
-
-
-def _backend(name: str | None, option: str) -> "Backend | None":
-    """A dialect's name means the bare dialect, for which no backend file is read."""
-    if name is None or name in WIRE_DIALECTS:
-        return None
-    from sweep.backends.registry import backend_or_file
-
-    try:
-        return backend_or_file(str(name))
-    except ValueError as error:
-        raise InputError(f"{option}: {error}") from None
-
-
-def _judge_for(backend: "Backend", source: Payload, target: Payload, dialect: str, model: str) -> Judgement:
-    from sweep.backends.rules import rules_of
-    from sweep.oracle.backend_rules import judge_for_backend
-    from sweep.oracle.fact_matching import Contents
-
-    asked, forwarded = Contents.of(dialect, source.body), Contents.of(backend.dialect, target.body)
-    named = forwarded.request.model if backend.knows_of(forwarded.request.model) else ""
-    return judge_for_backend(dialect, asked, forwarded, rules_of(backend, model or named))
 
 
 def _dialects(payload: Payload, stated: str | None, option: str) -> list[str]:

@@ -11,9 +11,12 @@ from sweep.dialects.jsontext import dump
 from sweep.errors import InputError
 from sweep.oracle.finding import Judgement
 from sweep.oracle.judge import KINDS, judge
+from sweep.oracle.named_backends import judge_for, named_backend
 from sweep.oracle.payloads import MOST_BYTES, Payload, is_too_deep, refuse_unread, too_deep, too_large
 from sweep.oracle.saved_payloads import payload_from_saved
 from sweep.saved.documents import documents, items
+
+_SIDES = ("source", "target")
 
 
 @dataclass(slots=True)
@@ -47,8 +50,15 @@ def _id_of(pair: Json) -> Json:
 def _judge(pair: Json, place: str, target_model: str) -> Judgement:
     """The bodies are taken as on the wire, unless the source shows that they were saved by hand."""
     kind, source, target = pair["kind"], pair["source"], pair["target"]
+    origin, backend = (
+        named_backend(pair[side]["dialect"], f"{place}: {side}.dialect", or_file=False) for side in _SIDES
+    )
+    source = source | {"dialect": origin.dialect} if origin else source
+    target = target | {"dialect": backend.dialect} if backend else target
 
     def judged(bodies: Sequence[Json]) -> Judgement:
+        if backend and kind == "request":
+            return judge_for(backend, source["dialect"], bodies[0], bodies[1], target_model)
         return judge(
             kind, source["dialect"], bodies[0], target["dialect"], bodies[1], target_model=target_model
         )
@@ -81,12 +91,12 @@ def _problem(pair: Json) -> str | None:
         return "a pair must be a JSON object with kind, source and target"
     if pair.get("kind") not in KINDS:
         return f"kind must be one of {', '.join(KINDS)}"
-    for key in ("source", "target"):
+    for key in _SIDES:
         side = pair.get(key)
         if type(side) is not dict or "body" not in side:
             return f"{key} must be an object with dialect and body"
-        if side.get("dialect") not in WIRE_DIALECTS:
-            return f"{key}.dialect must be one of {', '.join(WIRE_DIALECTS)}"
+        if type(side.get("dialect")) is not str:
+            return f"{key}.dialect must be one of {', '.join(WIRE_DIALECTS)}, or a backend"
         if pair["kind"] == "stream" and type(side["body"]) not in (str, list):
             return f"{key}.body must be the raw text of the stream, or a list of its events"
     if pair["kind"] != "stream" and type(pair["source"]["body"]) not in (dict, str):

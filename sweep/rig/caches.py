@@ -20,7 +20,8 @@ class Caches:
     def answer(self, method: str, path: str, body: bytes) -> Json:
         """None for a call that is not about stored content. The listing is empty: no attempt shares any."""
         for cache in filter(None, (dialect.content_cache for dialect in DIALECTS.values())):
-            _, found, rest = path.partition("?")[0].partition(f"/{cache.collection}")
+            # Given another base URL, as in every sweep, a gateway may put it after the model and a colon.
+            _, found, rest = path.partition("?")[0].replace(":", "/").partition(f"/{cache.collection}")
             message = message_of({}, body)
             if found and (name := rest.strip("/")):
                 return {} if method == "DELETE" else self._stored.get(name, ("", None))[1]

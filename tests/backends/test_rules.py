@@ -205,3 +205,14 @@ def test_check_takes_a_shipped_backend_a_file_or_one_of_a_folder(tmp_path):
         assert (result.exit_code, "it answers a seed with a 400" in result.output) == (1, True)
     result = invoke("check", *files, "--to", "deepsek")
     assert (result.exit_code, "did you mean 'deepseek'" in result.output) == (2, True)
+
+
+def test_a_pair_may_name_a_backend(tmp_path):
+    source, body = {"dialect": "anthropic", "body": messages(top_k=5)}, chat(top_k=5)
+    names = ("openai", "openai-chat", "vllm", "vlm")
+    pairs = [
+        {"kind": "request", "source": source, "target": {"dialect": name, "body": body}} for name in names
+    ]
+    (tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, pairs)))
+    lines = invoke("check", "--pairs", tmp_path / "pairs.jsonl", "--json").stdout.splitlines()
+    assert [json.loads(line)["verdict"] for line in lines] == ["loss", "no-equivalent", "clean", "error"]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sweep.rig.caches import Caches
 from sweep.store.folder import read_evidence
 from sweep.store.records import FAILURES
 from tests.sweeps.harness import cell_of, sweep, unclean
@@ -100,6 +101,16 @@ def test_what_was_cached_counts_as_forwarded(tmp_path):
     assert unclean(narrow(tmp_path, "caches_all_but_the_last_turn", **options)) == {}
     calls = [call for each in read_evidence(tmp_path) for call in each.exchanges[0].backend]
     assert all(call.cached and "systemInstruction" not in call.request.body for call in calls)
+
+
+@pytest.mark.parametrize("path", ["/v1beta/cachedContents", "/v1beta/models/m:cachedContents?key=k"])
+def test_the_cache_is_listed_filled_and_read(path):
+    caches = Caches()
+    assert caches.answer("GET", path, b"") == {}
+    stored = caches.answer("POST", path, b'{"displayName": "d", "contents": ["ref1234567890"]}')
+    assert (stored["name"], stored["displayName"]) == ("cachedContents/ref1234567890x0", "d")
+    assert caches.answer("GET", f"/v1beta/{stored['name']}", b"") == stored
+    assert caches.answer("GET", "/v1beta/models", b"") is None
 
 
 def test_a_route_that_the_mock_lacks_is_named_even_where_no_cell_suffers(tmp_path):

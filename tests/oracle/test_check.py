@@ -137,7 +137,7 @@ def test_the_assertion_helper():
     with pytest.raises(AssertionError, match="stop_sequences is absent"):
         sweep.assert_no_loss(SOURCE, TARGET)
     with pytest.raises(sweep.InputError, match="openai-chat"):
-        sweep.check(SOURCE, TARGET, target_dialect="openai")
+        sweep.check(SOURCE, TARGET, target_dialect="openai_chat")
 
 
 def test_the_api_and_the_command_load_nothing_heavy():

@@ -79,7 +79,9 @@ class Call:
         return translator.client_of(self.path)
 
     def error(self, status, message="refused by the stand-in"):
-        if "/v1beta/" in self.path:
+        if self.path.startswith("/api/"):
+            body = {"error": message}
+        elif "/v1beta/" in self.path:
             name = GEMINI_STATUSES.get(status, "INTERNAL" if status >= 500 else "INVALID_ARGUMENT")
             body = {"error": {"code": status, "message": message, "status": name}}
         else:
@@ -100,7 +102,10 @@ class Call:
 
     def _relay(self):
         answer = self._post(self.path, self.body, {"authorization": f"Bearer {self.key}", **self.features})
-        if answer.status < 400 or keys_of(parsed(answer.body)) >= keys_of(parsed(self.error(500).body)):
+        if answer.status < 400:
+            return answer
+        keys, usual = keys_of(parsed(answer.body)), keys_of(parsed(self.error(500).body))
+        if keys >= usual and ("error.message" in keys) == ("error.message" in usual):
             return answer
         return self._reworded(answer, answer.status)
 
@@ -172,7 +177,7 @@ def has_left(client, backend):
 
 
 def listing(handler):
-    if "/v1beta/" in handler.path:
+    if handler.path.startswith(("/v1beta/", "/api/")):
         return {"models": [{"name": "models/any"}]}
     if "anthropic-version" in handler.headers:
         model = {"id": "any", "type": "model", "display_name": "Any", "created_at": "2025-01-01T00:00:00Z"}
@@ -213,7 +218,7 @@ class Handler(BaseHTTPRequestHandler):
         if SIDE_ROUTE.search(self.path):
             return self.pass_on(Call(self, {}, self.path, {}))
         shown = {"key": KEY} if faults.shows_key_on_side_routes in FAULTS else {}
-        body = listing(self) if self.path.endswith("/models") else {"status": "ok"}
+        body = listing(self) if self.path.endswith(("/models", "/api/tags")) else {"status": "ok"}
         if faults.lists_bare_names in FAULTS:
             body = {"data": ["any"], "path": self.path}
         return self.reply(Answer(200, json.dumps(body | shown).encode()))

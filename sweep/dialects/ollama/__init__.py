@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sweep.conversation import Json
 from sweep.dialects.ollama.places import PLACES
-from sweep.dialects.record import LISTED_AT_TEXT, Dialect, Endpoint, Framing, Marks, Reader
+from sweep.dialects.record import LISTED_AT_TEXT, Dialect, Endpoint, Framing, Marks, ModelListing, Reader
 from sweep.dialects.traits import Traits
 
 if TYPE_CHECKING:
@@ -63,6 +63,9 @@ DIALECT = Dialect(
         effort_levels=("low", "medium", "high"),
         reasons_unasked=True,
         shows_reasoning_unasked=True,
+    ),
+    model_listing=ModelListing(
+        lambda name: _show([name]), _tags, lambda path, _: "/api/tags" in path, ("name",)
     ),
     side_routes={"/api/tags": _tags, "/api/show": _show, "/api/version": lambda _: {"version": "0.12.0"}},
     load_reader=_reader,

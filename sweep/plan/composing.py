@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sweep.conversation import Reply, Request
+from sweep.conversation import Json, Reply, Request
 from sweep.dialects import DEFAULT_DIALECT, DIALECTS
 from sweep.dialects.writing import StreamStyle
 from sweep.plan.drafts import Draft, Sign
@@ -49,9 +49,10 @@ def script_of(draft: Draft, features: Sequence[Feature], *, call_ids: bool) -> S
         stop_sequence=draft.values.get("stop_sequence"),
         usage=draft.under("usage"),
     )
+    options: dict[str, Json] = {option: True for part in parts for option in part.style}
     return Script(
         reply=reply,
-        style=StreamStyle(**{option: True for part in parts for option in part.style}),
+        style=StreamStyle(**options),
         calls_forwarded_tools=any(part.calls_forwarded_tools for part in parts),
         fault=next((part.fault for part in reversed(parts) if part.fault), None),
         status=next((part.status for part in reversed(parts) if part.status), 200),

@@ -43,7 +43,10 @@ class ChatWriter:
         style = check_style(reply, style, *_STYLES)
         finish = stop_reason(reply, _STOPS | ({"tool": "stop"} if style.stop_for_calls else {}))
         choice = {"index": 0, "message": _styled(_message(reply), style), "logprobs": None}
-        body = _envelope(model) | {"choices": [choice | {"finish_reason": finish}], "usage": _usage(reply)}
+        body: Object = _envelope(model) | {
+            "choices": [choice | {"finish_reason": finish}],
+            "usage": _usage(reply),
+        }
         unused = [key for key, part in body["usage"].items() if type(part) is dict and not any(part.values())]
         if style.null_fields:
             body["usage"] |= dict.fromkeys(unused)

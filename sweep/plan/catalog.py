@@ -33,6 +33,12 @@ class Catalog:
         ]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
+    @property
+    def descriptions(self) -> dict[str, str]:
+        """By `family:feature`."""
+        names = ((family.name, e.feature.name) for family in self._families.values() for e in family.entries)
+        return {f"{family}:{feature}": self.describe(family, feature) for family, feature in names}
+
     def traits(self, family: str) -> FamilyTraits:
         return self._families[family].traits
 

@@ -9,6 +9,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from sweep.dialects import DIALECTS
+from sweep.report.descriptions import description
 from sweep.store.records import (
     FAILURES,
     MEASURED,
@@ -204,6 +205,9 @@ class Scoreboard:
         self.pairs: dict[Pair, list[Score]] = {}
         for score in self.scores.values():
             self.pairs.setdefault(score.pair, []).append(score)
+
+    def about(self, cell: Cell) -> str:
+        return description(self.run, cell.family, cell.feature)
 
     def scores_of(self, column: str) -> list[Score]:
         return [score for score in self.scores.values() if score.column == column]

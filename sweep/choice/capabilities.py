@@ -1,0 +1,50 @@
+"""The capabilities of capabilities.toml, and which features show each."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import translate
+from functools import cache
+from pathlib import Path
+
+
+class Patterns:
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = tuple(patterns)
+
+    def match(self, family: str, feature: str) -> bool:
+        return _matches(self.patterns, f"{family}:{feature}")
+
+
+@cache
+def _matches(patterns: tuple[str, ...], name: str) -> bool:
+    return bool(patterns and re.match("|".join(map(translate, patterns)), name))
+
+
+@dataclass(frozen=True)
+class Capability:
+    name: str
+    title: str
+    about: str
+    core: Patterns
+    more: Patterns
+    but: Patterns
+
+    def holds(self, family: str, feature: str) -> bool:
+        is_more = self.more.match(family, feature) and not self.but.match(family, feature)
+        return is_more or self.core.match(family, feature)
+
+
+_DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+IN_NONE = Patterns(_DATA.pop("none"))
+CAPABILITIES = {
+    name: Capability(
+        name, each["title"], each["about"], *(Patterns(each.get(key, ())) for key in ("core", "more", "but"))
+    )
+    for name, each in _DATA.items()
+}
+
+
+def capabilities_of(family: str, feature: str) -> list[Capability]:
+    return [each for each in CAPABILITIES.values() if each.holds(family, feature)]

@@ -258,8 +258,8 @@ class FeatureRows:
         if variations := self._variations(key, row):
             if self._is_minimal(unit, witness):
                 return variations
-            if not key.is_failure:
-                return []  # such a row is not shrunk, so nothing says that the owner had a part in it
+            if not key.is_failure or any(self._fails_by_itself(unit, each) for each in variations):
+                return []  # the row was not shrunk, so nothing says that the owner had a part in it
         if key.outcome is Outcome.INVENTED:
             return [NOTHING_INVENTED]
         if owner := self._owner(key):
@@ -330,6 +330,12 @@ class FeatureRows:
         leaves = self._leaves(row)
         smaller = [row - {leaf} for leaf in leaves if leaf not in self._own_row(key.owner)]
         return len(leaves) <= 1 or all(unit.of(each) and not unit.showing(key, each) for each in smaller)
+
+    def _fails_by_itself(self, unit: Unit[Row], variation: str) -> bool:
+        row = self._own_row(variation)
+        usual = self._space.without(row, variation)
+        keys = (key for attempt in unit.of(row) for key in attempt.findings if key.is_failure)
+        return any(not unit.showing(key, usual) for key in keys)
 
     def _variations(self, key: FindingKey, row: Row) -> list[str]:
         """Those of the row that may have brought the finding about, though another feature owns its place."""

@@ -1,6 +1,7 @@
 """A loss that only some style of answer brings about is charged to that style, and to no other feature."""
 
-from tests.sweeps.harness import sweep, unclean
+from sweep.store.records import FAILURES
+from tests.sweeps.harness import sweep
 
 FAULTS = {
     "ignores_arguments_beside_a_name": """tool_use.whole tool_use.together tool_use.in_finish chunks.one
@@ -14,4 +15,5 @@ FAULTS = {
 
 def test_each_fault_shows_in_the_cells_of_the_styles_that_set_it_off(tmp_path):
     run = sweep(tmp_path, *FAULTS, route="openai-chat:openai-chat", family="stream", flags=["--runs", 1])
-    assert set(unclean(run)) == {feature for features in FAULTS.values() for feature in features.split()}
+    failing = {cell.feature for cell in run.cells if cell.outcome in FAILURES}
+    assert failing == {feature for features in FAULTS.values() for feature in features.split()}

@@ -71,7 +71,10 @@ def test_a_warning_discloses_only_what_it_names():
 
 def test_a_missing_cache_count_is_dropped(tmp_path):
     run = sweep(tmp_path, "forgets_cache_reads", family="reply", route="openai-chat:openai-chat", flags=QWEN)
-    assert unclean(run) == {"usage.cache_read_input_tokens": "dropped"}
+    assert unclean(run) == {
+        "usage.cache_read_input_tokens": "dropped",
+        "usage.prompt_cache_hit_tokens": "dropped",
+    }
 
 
 def test_a_call_id_must_return_as_issued(tmp_path):

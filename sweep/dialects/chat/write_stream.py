@@ -117,5 +117,5 @@ def _fragments(call: Object, style: StreamStyle) -> list[Object]:
     if style.blank_name:
         return [*opening, *({"id": "", "type": kind, kind: {"name": "", key: piece}} for piece in pieces)]
     if style.null_fields:
-        return [*opening, *({"id": None, "type": None, kind: {"name": None, key: piece}} for piece in pieces)]
+        return [*opening, *({"id": None, "type": kind, kind: {"name": None, key: piece}} for piece in pieces)]
     return [*opening, *({kind: {key: piece}} for piece in pieces)]

@@ -19,6 +19,10 @@ def gateways_folder() -> Path:
     return _shipped("gateways")
 
 
+def published_run() -> Path:
+    return _shipped("results/latest")
+
+
 def cache_folder() -> Path:
     """Installed gateways and covering arrays. `SWEEP_CACHE` moves it."""
     import os

@@ -24,10 +24,13 @@ def _matches(patterns: tuple[str, ...], name: str) -> bool:
 
 @dataclass(frozen=True)
 class Capability:
+    """`core` includes the `ways`."""
+
     name: str
     title: str
     about: str
     core: Patterns
+    ways: Patterns
     more: Patterns
     but: Patterns
 
@@ -40,7 +43,11 @@ _DATA = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="ut
 IN_NONE = Patterns(_DATA.pop("none"))
 CAPABILITIES = {
     name: Capability(
-        name, each["title"], each["about"], *(Patterns(each.get(key, ())) for key in ("core", "more", "but"))
+        name,
+        each["title"],
+        each["about"],
+        Patterns([*each.get("core", ()), *each.get("ways", ())]),
+        *(Patterns(each.get(key, ())) for key in ("ways", "more", "but")),
     )
     for name, each in _DATA.items()
 }

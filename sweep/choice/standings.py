@@ -115,8 +115,10 @@ def _of_capability(capability: Capability, route: RouteRecord, all_cells: Sequen
     cells = [cell for cell in all_cells if capability.holds(cell.family, cell.feature)]
     core = [cell for cell in cells if capability.core.match(cell.family, cell.feature)]
     cells.sort(key=lambda cell: (not capability.core.match(cell.family, cell.feature), len(cell.feature)))
+    ways = [cell for cell in core if capability.ways.match(cell.family, cell.feature)]
+    needed = [cell for cell in core if cell not in ways] if any(map(_comes_through, ways)) else core
     flaws = distinct(
-        Flaw(cell, cause, fatal=_is_fatal(cause) and capability.core.match(cell.family, cell.feature))
+        Flaw(cell, cause, fatal=_is_fatal(cause) and cell in needed)
         for cell in cells
         for cause in cell.causes
         if cause.outcome in FAILURES and cause.impact is not Impact.COSMETIC
@@ -131,6 +133,10 @@ def _of_capability(capability: Capability, route: RouteRecord, all_cells: Sequen
 
 def _is_fatal(cause: Cause) -> bool:
     return cause.impact is Impact.BREAKS or cause.outcome is Outcome.DROPPED
+
+
+def _comes_through(cell: Cell) -> bool:
+    return cell.outcome in (Outcome.PRESERVED, *FAILURES) and not any(map(_is_fatal, cell.causes))
 
 
 def _gap(route: RouteRecord, cells: Sequence[Cell], core: Sequence[Cell]) -> str:

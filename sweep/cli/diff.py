@@ -7,10 +7,11 @@ import click
 from sweep.atomic import write_atomically
 from sweep.cli.options import probe_folder_option
 from sweep.cli.output import check_writable
+from sweep.cli.runs import or_published
 
 
 @click.command()
-@click.argument("old", type=click.Path(path_type=Path))
+@click.argument("old", type=click.Path(path_type=Path), callback=or_published)
 @click.argument("new", type=click.Path(path_type=Path))
 @click.option(
     "--format", "form", type=click.Choice(["text", "md", "json"]), default="text", show_default=True

@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from sweep.cli.report import rule_sentences
+from sweep.cli.runs import or_published
 
 
 @click.command()
-@click.argument("run", type=click.Path(path_type=Path))
+@click.argument("run", type=click.Path(path_type=Path), callback=or_published)
 @click.argument("gateway")
 @click.argument("feature")
 @click.option("--route", default="", metavar="CLIENT:BACKEND", help="The cell on this route.")

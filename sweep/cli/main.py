@@ -11,6 +11,7 @@ from sweep.terminal import printable
 
 COMMANDS = {
     "run": "Sweep gateways against the capture mock.",
+    "choose": "Rank gateways for your agent, or for what you need.",
     "report": "Render a run as Markdown, CSV, JSON, HTML or JUnit.",
     "explain": "Show the evidence behind a cell.",
     "check": "Judge a payload against its translation.",

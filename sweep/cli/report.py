@@ -6,6 +6,7 @@ import click
 
 from sweep.atomic import write_atomically
 from sweep.cli.output import check_writable
+from sweep.cli.runs import or_published
 
 _BY_SUFFIX = {".md": "md", ".csv": "csv", ".json": "json", ".html": "html", ".xml": "junit", ".svg": "svg"}
 
@@ -17,7 +18,7 @@ def rule_sentences() -> dict[str, str]:
 
 
 @click.command()
-@click.argument("run", type=click.Path(path_type=Path))
+@click.argument("run", type=click.Path(path_type=Path), callback=or_published)
 @click.option(
     "--format",
     "form",

@@ -6,7 +6,7 @@ at any moment leaves the earlier run whole.
 
 import hashlib
 import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,9 +34,14 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-def load_run(folder: Path) -> Run:
-    header = _read_header(folder)
-    cells = _read_records(folder, header.cells, Cell)
+class _OfClient(msgspec.Struct):
+    client: str
+
+
+def load_run(folder: Path, *, client: str | None = None) -> Run:
+    """With `client`, the cells of other clients are left out, which is quicker."""
+    header, peek = _read_header(folder), msgspec.json.Decoder(_OfClient).decode
+    cells = _read_records(folder, header.cells, Cell, lambda line: not client or peek(line).client == client)
     header.run.cells = list(map(upgraded_cell, cells) if header.format == 1 else cells)
     gateways = {(gateway.name, gateway.version) for gateway in header.run.gateways}
     for route in header.run.routes:
@@ -109,14 +114,16 @@ def _data_file_name(stem: str, path: Path) -> str:
         return f"{stem}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}{_SUFFIX}"
 
 
-def _read_records(folder: Path, name: str, kind: type[R]) -> Iterator[R]:
+def _read_records(
+    folder: Path, name: str, kind: type[R], is_wanted: Callable[[bytes], bool] = bool
+) -> Iterator[R]:
     path, decoder = folder / Path(name).name, msgspec.json.Decoder(kind)
     try:
         if _data_file_name(name.partition("-")[0], path) != name:
             raise _damaged(folder, f"{path.name} does not match its digest")
         with path.open("rb") as file:
-            for line in io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file)):
-                yield decoder.decode(line)
+            lines = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file))
+            yield from map(decoder.decode, filter(is_wanted, lines))
     except OSError as error:
         raise _damaged(folder, f"{path.name}: {error.strerror}") from None
     except (zstandard.ZstdError, msgspec.DecodeError) as error:

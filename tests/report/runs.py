@@ -81,6 +81,14 @@ def cell(feature, outcome="preserved", *, gateway="alpha", version="1.0", route=
     return made
 
 
+def loop(outcome="preserved", name="default-model", *, family="profile", **more):
+    """A tool loop of Claude Code, which any failure ends."""
+    made = cell(f"claude-code.{name}", outcome, family=family, **more)
+    for cause in made.causes:
+        cause.finding.blocking = True
+    return made
+
+
 def run_of(cells, **provenance):
     gateways, routes = {}, {}
     for one in cells:

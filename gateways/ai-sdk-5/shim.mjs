@@ -1,28 +1,35 @@
 // Serves the AI SDK at POST /neutral. The model is `BACKEND/NAME`, as a provider registry would take it.
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
 import { createAnthropic } from "@ai-sdk/anthropic";
+import { createDeepSeek } from "@ai-sdk/deepseek";
 import { createGoogleGenerativeAI } from "@ai-sdk/google";
 import { createOpenAI } from "@ai-sdk/openai";
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import * as ai from "ai";
 
 import { callOptions, Inexpressible, neutralReply } from "./options.mjs";
 
-const { HOST, PORT, UPSTREAM, UPSTREAM_KEY, CALL_SETTINGS, RESPONSES_SETTINGS } = process.env;
-const MODELS = {
-  anthropic: (settings) => createAnthropic(settings("/v1")),
-  "openai-chat": (settings) => createOpenAI(settings("/v1")).chat,
-  "openai-responses": (settings) => createOpenAI(settings("/v1")).responses,
-  gemini: (settings) => createGoogleGenerativeAI(settings("/v1beta")),
+const { HOST, PORT, UPSTREAM, UPSTREAM_KEY, CALL_SETTINGS } = process.env;
+const BACKENDS = JSON.parse(readFileSync("backends.json", "utf8"));
+const PROVIDERS = {
+  anthropic: createAnthropic,
+  deepseek: createDeepSeek,
+  google: createGoogleGenerativeAI,
+  "openai.chat": (settings) => createOpenAI(settings).chat,
+  "openai.responses": (settings) => createOpenAI(settings).responses,
+  "openai-compatible": createOpenAICompatible,
 };
 
 globalThis.AI_SDK_LOG_WARNINGS = false;
 
-function languageModel(id, fetch) {
+function backendOptions(id, fetch) {
   const [backend, ...name] = id.split("/");
-  const settings = (path) => ({ baseURL: UPSTREAM + path, apiKey: UPSTREAM_KEY, fetch });
-  return MODELS[backend](settings)(name.join("/"));
+  const { provider, base, settings, providerOptions } = BACKENDS[backend];
+  const models = PROVIDERS[provider]({ ...settings, baseURL: UPSTREAM + base, apiKey: UPSTREAM_KEY, fetch });
+  return { model: models(name.join("/")), providerOptions };
 }
 
 // The library would download a URL that the model does not take. A sweep calls nothing but the mock.
@@ -44,8 +51,7 @@ async function call(request, fetch) {
   const options = {
     ...callOptions(ai, request),
     ...JSON.parse(CALL_SETTINGS),
-    ...(request.model.startsWith("openai-responses/") && JSON.parse(RESPONSES_SETTINGS)),
-    model: languageModel(request.model, fetch),
+    ...backendOptions(request.model, fetch),
     experimental_download: neverDownload,
   };
   const result = await (request.stream ? streamed(options) : ai.generateText(options));

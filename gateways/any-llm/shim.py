@@ -9,6 +9,7 @@ import logging
 import sys
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,17 @@ ARGUMENT_NAMES = {"amessages": {"output_config": "output_format"}, "aresponses":
 REFUSALS = (UnsupportedParameterError, InvalidRequestError, NotImplementedError, TypeError, ValueError)
 
 BACKENDS = json.loads(Path(sys.argv[1]).read_text())
-CLIENTS = {
-    name: AnyLLM.create(
-        each["provider"], api_key=each["api_key"], api_base=each["api_base"], **each["options"]
-    )
-    for name, each in BACKENDS.items()
-}
 warned: ContextVar[list[str]] = ContextVar("warned")
+
+
+@cache
+def client(name: str) -> AnyLLM:
+    """Made on first use, so that a version which lacks one provider still serves the others."""
+    backend = BACKENDS[name]
+    create = AnyLLM.create_openai_compatible if backend["provider"] == "openai-compatible" else AnyLLM.create
+    return create(
+        backend["provider"], api_key=backend["api_key"], api_base=backend["api_base"], **backend["options"]
+    )
 
 
 class WarningCollector(logging.Handler):
@@ -53,7 +58,7 @@ async def call_library(request: web.Request) -> Any:
     arguments = {ARGUMENT_NAMES.get(method, {}).get(name, name): value for name, value in body.items()}
     if backend["provider"] == "anthropic" and (betas := request.headers.get("anthropic-beta")):
         arguments["betas"] = betas.split(",")
-    return await getattr(CLIENTS[body["model"]], method)(**arguments | {"model": backend["model"]})
+    return await getattr(client(body["model"]), method)(**arguments | {"model": backend["model"]})
 
 
 async def frames(events: AsyncIterator[Any], *, named: bool) -> AsyncIterator[str]:

@@ -12,7 +12,7 @@ ci-plan: install ## list the nightly jobs as JSON
 # Exit 3 means that nothing started. That is a result, which ci-diff judges.
 ci-sweep: install ## sweep GATEWAY on its pin, or with CHANNEL=newest on its newest release
 	$(if $(GATEWAY),,$(error name a gateway, as in: make ci-sweep GATEWAY=litellm))
-	$(SWEEP) run --gateway "$(GATEWAY)$(if $(filter newest,$(CHANNEL)),@latest)" \
+	$(SWEEP) run --all-routes --gateway "$(GATEWAY)$(if $(filter newest,$(CHANNEL)),@latest)" \
 		--out "$(NIGHTLY)/parts/$(CHANNEL)-$(GATEWAY)" $(ARGS) || test $$? = 3
 
 ci-merge: install ## join one CHANNEL's runs, and render them as Markdown, HTML and JUnit

@@ -23,7 +23,7 @@ jobs:
           node-version: "22"
           package-manager-cache: false
       - run: make test
-      - run: make sweep
+      - run: make sweep ARGS=--all-routes
       - run: make matrix
       - run: make dist
       - uses: actions/upload-artifact@v6

@@ -8,6 +8,7 @@ import json
 import logging
 import sys
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 
 from aiohttp import web
 from any_llm import AnyLLM
-from any_llm.exceptions import InvalidRequestError, UnsupportedParameterError
+from any_llm.exceptions import InvalidRequestError, UnsupportedParameterError, UnsupportedProviderError
 
 METHODS = {"/v1/messages": "amessages", "/v1/chat/completions": "acompletion", "/v1/responses": "aresponses"}
 ARGUMENT_NAMES = {"amessages": {"output_config": "output_format"}, "aresponses": {"input": "input_data"}}
@@ -27,7 +28,6 @@ warned: ContextVar[list[str]] = ContextVar("warned")
 
 @cache
 def client(name: str) -> AnyLLM:
-    """Made on first use, so that a version which lacks one provider still serves the others."""
     backend = BACKENDS[name]
     create = AnyLLM.create_openai_compatible if backend["provider"] == "openai-compatible" else AnyLLM.create
     return create(
@@ -97,6 +97,10 @@ async def health(request: web.Request) -> web.Response:
     return web.Response(text="ok")
 
 
+for name in BACKENDS:
+    # A version that lacks one provider still serves the others.
+    with suppress(AttributeError, UnsupportedProviderError):
+        client(name)
 logging.getLogger("any_llm").addHandler(WarningCollector(logging.WARNING))
 app = web.Application(client_max_size=64 * 2**20)
 app.add_routes([web.get("/health", health), *(web.post(path, handle) for path in METHODS)])

@@ -1,6 +1,7 @@
 """`sweep run`."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from sweep.cli.progress import progress_listener
 from sweep.cli.traffic_options import traffic_options, with_traffic
 from sweep.compare.baseline import folder_for_sweep, store_place
 from sweep.datafiles import suggestion
+from sweep.drivers.interface import Deployment
 from sweep.drivers.selection import DRIVERS, select
 from sweep.errors import InputError, RigError
 from sweep.families import DEFAULT_FAMILIES
@@ -34,7 +36,8 @@ _COUNT = click.IntRange(min=1)
 
 @click.command()
 @click.option("--gateway", "gateways", multiple=True, metavar="NAME[@VERSION]|FOLDER", help="Default: all.")
-@click.option("--route", "routes", multiple=True, metavar="CLIENT:BACKEND", help="Default: all offered.")
+@click.option("--route", "routes", multiple=True, metavar="CLIENT:BACKEND", help="Default: all but rare.")
+@click.option("--all-routes", is_flag=True, help="Also those that a manifest marks as rare.")
 @click.option("--family", "families", multiple=True, metavar="F", help=f"Of {', '.join(DEFAULT_FAMILIES)}.")
 @click.option("--feature", "features", multiple=True, metavar="NAME", help="Only these, alone and together.")
 @click.option("--command", metavar="'PROG {port} {upstream}'", help="Sweep a program with no manifest.")
@@ -72,6 +75,8 @@ def command(context: click.Context, /, **flags: Any) -> None:
     choosing = ("gateways", "driver", "command", "attach", "name", "images", "programs", "mock_port", "model")
     deployments = select(routes=routes, **{name: flags[name] for name in choosing})
     settings = _settings(flags, routes, [deployment.gateway.project for deployment in deployments], began)
+    if not routes and (flags["all_routes"] or _are_all_rare(deployments)):
+        settings = replace(settings, all_routes=True)
     # What needs pandas is loaded late, so that reading a recording shows progress at once.
     from sweep.compare.gate import load_gate
 
@@ -89,6 +94,11 @@ def command(context: click.Context, /, **flags: Any) -> None:
     with progress_listener() as listener:
         ending = run_sweep(deployments, settings, listener)
     context.exit(_report(ending, settings.out, out, matrix, gate))
+
+
+def _are_all_rare(deployments: Sequence[Deployment]) -> bool:
+    """Whoever names a variant that has no other routes wants these."""
+    return all(each.gateway.rare.issuperset(each.gateway.routes) for each in deployments)
 
 
 def _settings(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sweep.compare.setbacks import STEADY_FAILURES, setbacks_of, steady_causes
@@ -189,7 +189,14 @@ def _cell_changes(old: dict[_CellKey, Cell], new: dict[_CellKey, Cell], origin: 
     return [_cell_change(old.get(key), cell, unseen[key[:-1]], origin) for key, cell in new.items()]
 
 
+def _without_left_out(run: Run) -> Run:
+    """A rare route that nobody asked for is as if it had not been planned."""
+    left_out = {route.key for route in run.routes if route.left_out}
+    return replace(run, cells=[cell for cell in run.cells if cell.route not in left_out])
+
+
 def compare(old: Run, new: Run) -> Comparison:
+    old, new = _without_left_out(old), _without_left_out(new)
     method = _method_changes(old.provenance, new.provenance)
     old_gateways, new_gateways = _cells_by_gateway(old), _cells_by_gateway(new)
     changes: list[Change | None] = []
@@ -211,6 +218,7 @@ def compare(old: Run, new: Run) -> Comparison:
 
 def against_nothing(run: Run) -> Comparison:
     """With no baseline every failure is new, and a cell that could not be measured is worse."""
+    run = _without_left_out(run)
     kinds = dict.fromkeys(STEADY_FAILURES, NEW_LOSS) | {"flaky": FLAKY}
     kinds |= dict.fromkeys(("could-not-start", "not-run", "error"), UNMEASURED)
     changes = [

@@ -105,7 +105,7 @@ def _routes(parts: Sequence[_Part]) -> list[RouteRecord]:
             seen[route.key].append(route)
     return [
         replace(
-            max(records, key=lambda route: (bool(route.tallies), bool(route.trouble))),
+            max(records, key=lambda route: (bool(route.tallies), bool(route.trouble), not route.left_out)),
             tallies={family: t for route in reversed(records) for family, t in route.tallies.items()},
         )
         for records in seen.values()

@@ -34,11 +34,13 @@ class Setup:
         cls, config: Config, source: str, selector: tuple[str, ...], *, version: str | None = None
     ) -> "Setup":
         manifest = config.manifest
+        routes = {name: _route(config, *name.split(":")) for name in config.routes}
         gateway = Gateway(
             name=config.name,
             project=config.project,
             version=version or config.version,
-            routes=tuple(_route(config, *route.split(":")) for route in config.routes),
+            routes=tuple(routes.values()),
+            rare=frozenset(route for name, route in routes.items() if manifest.is_rare(name)),
             homepage=manifest.homepage,
             settings=settings_of(config),
             shimmed=manifest.shimmed,
@@ -57,7 +59,7 @@ class Setup:
     @cached_property
     def identity(self) -> str:
         config = self.config
-        remarks = {"homepage", "notes", "last_run", "overrides", "variants"}
+        remarks = {"homepage", "notes", "last_run", "rare", "overrides", "variants"}
         manifest = config.manifest.model_dump_json(exclude=remarks, exclude_defaults=True)
         files = placeholder_renderer(config).files().values()
         return digest(manifest, self.gateway.version, repr(self.gateway.routes), self.source, *files)

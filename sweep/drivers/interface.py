@@ -81,6 +81,8 @@ class Gateway:
     concurrency: int = 8
     upstreams: tuple[str, ...] = ()
     """The names that its config calls beside `BACKEND`. A start needs them all."""
+    rare: frozenset[Route] = frozenset()
+    """Those of `routes` that are swept only when asked for."""
     selector: tuple[str, ...] = ()
     """The flags of `sweep run` that choose it again."""
 

@@ -1,6 +1,7 @@
 """The keys of gateway.toml. docs/manifests.md is their manual."""
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
@@ -244,6 +245,9 @@ class Manifest(Table):
     clients: dict[ClientName, Calling] = {}
     backends: dict[BackendName, Backend] = Field(min_length=1)
     routes: dict[RouteName, Calling] = {}
+    rare: list[str] = Field(
+        default=[], description="`client:backend` glob patterns of the routes that a default run leaves out."
+    )
 
     overrides: list[Override] = []
     variants: dict[Annotated[str, Field(pattern=NAME_PATTERN)], Variant] = {}
@@ -257,6 +261,9 @@ class Manifest(Table):
         """Its routes, as `client:backend`."""
         pairs = (f"{client}:{name}" for name, backend in self.backends.items() for client in backend.clients)
         return list(dict.fromkeys(pairs))
+
+    def is_rare(self, route: str) -> bool:
+        return any(fnmatchcase(route, pattern) for pattern in self.rare)
 
     @model_validator(mode="before")
     @classmethod
@@ -286,6 +293,9 @@ class Manifest(Table):
         for route in self.routes:
             if route not in self.offered:
                 raise ValueError(f"routes.{route}: not offered; add the client to its backend's `clients`")
+        for pattern in self.rare:
+            if not any(fnmatchcase(route, pattern) for route in self.offered):
+                raise ValueError(f"rare: {pattern!r} matches no route; {suggestion(pattern, self.offered)}")
         return self
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from sweep.report.escaping import Markdown, clipped, code, compose, joined, link
 from sweep.report.layout import DASH, counted, markdown_table
 from sweep.report.overview import core_loss_share
 from sweep.report.scores import Score, Scoreboard
-from sweep.store.records import GatewayRecord, RouteRecord
+from sweep.store.records import LEFT_OUT, GatewayRecord, RouteRecord
 
 LOCAL_BUILDS_PAGE = "results/local-builds/MATRIX.md"
 _REASON_LENGTH = 300
@@ -79,6 +80,8 @@ def settings(board: Scoreboard) -> dict[str, list[Markdown]]:
 
 def reason(board: Scoreboard, score: Score) -> str:
     """Why a route has no measured cell."""
+    if score.route.left_out:
+        return LEFT_OUT
     trouble = score.route.trouble or board.gateways[score.column].trouble
     if trouble:
         return clipped(f"{trouble.stage}: {trouble.reason}", _REASON_LENGTH)
@@ -89,8 +92,13 @@ def reason(board: Scoreboard, score: Score) -> str:
 
 
 def absent_columns(board: Scoreboard) -> list[str]:
-    measured = board.measured_columns
-    return [column for column in board.gateways if column not in measured]
+    """One that has only rare routes, which nobody asked for, is not absent."""
+    present = {*board.measured_columns, *filter(partial(_is_left_out, board), board.gateways)}
+    return [column for column in board.gateways if column not in present]
+
+
+def _is_left_out(board: Scoreboard, column: str) -> bool:
+    return {score.route.left_out for score in board.scores_of(column)} == {True}
 
 
 def absence(board: Scoreboard, column: str) -> str:
@@ -120,13 +128,13 @@ def absent_table(board: Scoreboard, local_builds: Mapping[str, str]) -> Markdown
 
 
 def absent_routes_table(board: Scoreboard) -> Markdown:
-    """Routes that were not measured, of gateways that were."""
-    measured = board.measured_columns
+    """Routes that were not measured, of gateways that are not absent."""
+    absent = absent_columns(board)
     routes = pd.DataFrame(
         [
             (score.column, reason(board, score), score.pair.title)
             for score in board.scores.values()
-            if not score.measured and score.column in measured and score.families
+            if not score.measured and score.column not in absent and score.families
         ],
         columns=["gateway", "why", "routes"],
     )

@@ -70,7 +70,9 @@ def summary_text(run: Run, width: int | None = None) -> str:
     scores = [score for column in board.measured_columns for score in board.scores_of(column)]
     measured = [score for score in scores if score.measured]
     missing = [(column, absence(board, column)) for column in absent_columns(board)]
-    missing += [(f"{s.column} {_route_name(s)}", reason(board, s)) for s in scores if not s.measured]
+    unmeasured = [score for score in scores if not score.measured and not score.route.left_out]
+    missing += [(f"{s.column} {_route_name(s)}", reason(board, s)) for s in unmeasured]
+    left_out = sum(score.route.left_out for score in board.scores.values())
     noise = [(score, noise_note(score.route)) for score in board.scores.values()]
     restarts = [(column, restart_note(gateway)) for column, gateway in board.gateways.items()]
     lines = _first([f"not working: {s.column} {_route_name(s)}: {s.refusal}" for s in measured if s.refusal])
@@ -79,6 +81,7 @@ def summary_text(run: Run, width: int | None = None) -> str:
     lines += _first([f"noise: {score.column} {_route_name(score)}: {note}" for score, note in noise if note])
     lines += _first([f"{column} was {note}" for column, note in restarts if note])
     lines += [printable(f"not measured: {name}: {clipped(why, _REASON_LENGTH)}") for name, why in missing]
+    lines += [f"Left out: {counted(left_out, 'rare route')}, which --all-routes sweeps."] * bool(left_out)
     return "\n".join([*lines, f"{census(board)}."])
 
 

@@ -8,7 +8,7 @@ from sweep.drivers.interface import Deployment, Installed, Route
 from sweep.families.family import Family
 from sweep.run.plan import RunPlan
 from sweep.run.settings import Settings
-from sweep.store.records import Cell, GatewayRecord, Outcome, RouteRecord, Trouble, route_key
+from sweep.store.records import LEFT_OUT, Cell, GatewayRecord, Outcome, RouteRecord, Trouble, route_key
 from sweep.verdict.decide import Decision
 
 LOG_KEPT = 4000
@@ -21,6 +21,7 @@ class Account:
         self._gateway = gateway = deployment.gateway
         self._plan, self._mask = plan, mask
         self.routes, self._not_offered = plan.routes(gateway)
+        left_out = plan.left_out(gateway)
         self.label = gateway.label
         self.breakdown = ""
         """Why the rig could not go on with this gateway, if it could not."""
@@ -47,8 +48,9 @@ class Account:
                 dialect="" if route.dialect == route.backend else route.dialect,
                 forwarded=route.dialect,
                 model=route.model,
+                left_out=route in left_out,
             )
-            for route in (*self.routes, *self._not_offered)
+            for route in (*self.routes, *left_out, *self._not_offered)
         }
         self._entered: dict[tuple[Route, str], list[Cell]] = {}
         self.unit_count = sum(len(self.families_of(route)) for route in self.routes)
@@ -119,6 +121,8 @@ class Account:
     def _excuse(self, route: Route, family: Family, stopped: str) -> tuple[Outcome, str]:
         if route in self._not_offered:
             return Outcome.UNSUPPORTED, "the gateway does not offer this route"
+        if self.route_records[route].left_out:
+            return Outcome.NOT_RUN, LEFT_OUT
         if family not in self.families_of(route):
             return Outcome.NOT_RUN, "it is in another shard"
         if trouble := self.route_records[route].trouble or self.record.trouble:

@@ -50,9 +50,15 @@ class RunPlan:
     def routes(self, gateway: Gateway) -> tuple[list[Route], list[Route]]:
         """The routes to sweep, and those that were asked for and are not offered."""
         chosen, not_offered = self._asked_routes(gateway)
-        if all(family.samples for family in self.families):  # these have no cells on most routes
-            chosen = [route for route in chosen if any(self._samples(f, route) for f in self.families)]
-        return chosen, not_offered
+        left_out = self.left_out(gateway)
+        return [route for route in chosen if route not in left_out and self._has_cells(route)], not_offered
+
+    def left_out(self, gateway: Gateway) -> list[Route]:
+        """The rare routes, unless the user has said which routes or which traffic to sweep."""
+        settings = self._settings
+        if settings.all_routes or settings.routes or settings.recorded or settings.live:
+            return []
+        return [route for route in gateway.routes if route in gateway.rare and self._has_cells(route)]
 
     def plain(self, route: Route) -> Probe:
         return self._catalog.space("request", route.client, route.dialect, route.model).probe(PLAIN, MODEL)
@@ -83,6 +89,10 @@ class RunPlan:
         if self._settings.live:
             return self._live_preview(self._settings.live, routes)
         return self._recorded_preview(routes) if self._settings.recorded else ""
+
+    def _has_cells(self, route: Route) -> bool:
+        """The families of whole requests have none on most routes."""
+        return any(not family.samples or self._samples(family, route) for family in self.families)
 
     def _samples(self, family: Family, route: Route) -> list[Sample]:
         asked, offered = (

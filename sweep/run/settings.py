@@ -16,7 +16,7 @@ def usable_cores() -> int:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
-    """Empty `routes` and `features` mean all. Times are in seconds.
+    """Empty `routes` and `features` mean all, rare routes only with `all_routes`. Times are in seconds.
 
     `concurrency` caps the probes in flight on one gateway, and `jobs` the gateways probed at once.
     `repeat_flags` go into each command that repeats a cell. `notes` are the user's, by project.
@@ -25,6 +25,7 @@ class Settings:
 
     out: Path
     routes: tuple[tuple[str, str], ...] = ()
+    all_routes: bool = False
     families: tuple[str, ...] = DEFAULT_FAMILIES
     features: tuple[str, ...] = ()
     strength: int = 2

@@ -91,7 +91,7 @@ def _terms(deployments: Sequence[Deployment], settings: Settings, provenance: Pr
         "the rules": provenance.rules,
         "--strength": str(settings.strength),
         "--runs": str(settings.runs),
-        "--route": str(sorted(set(settings.routes))),
+        "--route": "all" if settings.all_routes else str(sorted(set(settings.routes))),
         "--family": str(provenance.families),
         "--feature": str(sorted(set(settings.features))),
         "--shard": str(settings.shard),

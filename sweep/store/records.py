@@ -288,10 +288,14 @@ class Tally(Record):
     noise: dict[str, int] = {}
 
 
+LEFT_OUT = "a rare route, which --all-routes or --route sweeps"
+
+
 class RouteRecord(Record):
     """`tallies` has an entry for each family that was swept on it.
 
-    `dialect` is the backend's, where the backend does not go by its dialect's name.
+    `dialect` is the backend's, where the backend does not go by its dialect's name. A route that is
+    `left_out` is a rare one that nobody asked for.
     """
 
     gateway: str
@@ -301,6 +305,7 @@ class RouteRecord(Record):
     forwarded: str
     dialect: str = ""
     model: str = ""
+    left_out: bool = False
     trouble: Trouble | None = None
     tallies: dict[str, Tally] = {}
 

@@ -1,9 +1,11 @@
 """Puts any-llm behind HTTP. A body's fields become the call's arguments, and its result is written whole.
 
 Nothing is translated here. Three arguments go by the library's own names: `input_data`, `output_format`
-and `betas`. What the library logs as a warning during a call goes into a response header.
+and `betas`. A field for which the call has no argument goes in `extra_body`, if the backend speaks the same
+dialect. What the library logs as a warning during a call goes into a response header.
 """
 
+import inspect
 import json
 import logging
 import sys
@@ -17,9 +19,11 @@ from typing import Any
 from aiohttp import web
 from any_llm import AnyLLM
 from any_llm.exceptions import InvalidRequestError, UnsupportedParameterError, UnsupportedProviderError
+from pydantic import BaseModel
 
 METHODS = {"/v1/messages": "amessages", "/v1/chat/completions": "acompletion", "/v1/responses": "aresponses"}
 ARGUMENT_NAMES = {"amessages": {"output_config": "output_format"}, "aresponses": {"input": "input_data"}}
+NAMED = {method: set(inspect.signature(getattr(AnyLLM, method)).parameters) for method in METHODS.values()}
 REFUSALS = (UnsupportedParameterError, InvalidRequestError, NotImplementedError, TypeError, ValueError)
 
 BACKENDS = json.loads(Path(sys.argv[1]).read_text())
@@ -48,16 +52,36 @@ def error_json(error: Exception) -> str:
     return json.dumps({"type": "error", "error": {"type": type(error).__name__, "message": str(error)}})
 
 
+def without_made_up_nulls(value: Any, dumped: Any) -> Any:
+    """A dump has a null for each field that nobody set, which would read as the library's invention."""
+    if isinstance(value, BaseModel) and isinstance(dumped, dict):
+        fields = type(value).model_fields
+        for name, field in fields.items():
+            key, inner = field.serialization_alias or name, getattr(value, name, None)
+            if inner is None and name not in value.model_fields_set and not field.is_required():
+                dumped.pop(key, None)
+            else:
+                without_made_up_nulls(inner, dumped.get(key))
+    elif isinstance(value, list) and isinstance(dumped, list):
+        for pair in zip(value, dumped, strict=True):
+            without_made_up_nulls(*pair)
+    return dumped
+
+
 def result_json(result: Any) -> str:
-    return result.model_dump_json(by_alias=True, warnings=False)
+    return json.dumps(without_made_up_nulls(result, result.model_dump(mode="json", by_alias=True, warnings=False)))
 
 
 async def call_library(request: web.Request) -> Any:
     method, body = METHODS[request.path], await request.json()
     backend = BACKENDS[body["model"]]
-    arguments = {ARGUMENT_NAMES.get(method, {}).get(name, name): value for name, value in body.items()}
-    if backend["provider"] == "anthropic" and (betas := request.headers.get("anthropic-beta")):
-        arguments["betas"] = betas.split(",")
+    names = ARGUMENT_NAMES.get(method, {})
+    arguments = {names.get(name, name): value for name, value in body.items() if value is not None}
+    if method in backend["native"]:
+        if extra := {name: arguments.pop(name) for name in list(arguments) if name not in NAMED[method]}:
+            arguments["extra_body"] = extra
+        if method == "amessages" and (betas := request.headers.get("anthropic-beta")):
+            arguments["betas"] = betas.split(",")
     return await getattr(client(body["model"]), method)(**arguments | {"model": backend["model"]})
 
 

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 from functools import partial
 
 from sweep.compare.setbacks import STEADY_FAILURES, setbacks_of, steady_causes

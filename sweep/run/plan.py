@@ -69,7 +69,7 @@ class RunPlan:
         if family.samples:
             requests = [self._shrinker(family, sample) for sample in self._samples(family, route) if to_send]
             signed = signature("signed in a profile", forwarded, route.client)
-            return WholeRequests(family.name, requests, plain, signed, live=family.live)
+            return WholeRequests(family.name, requests, plain, signed, route.unsupported, live=family.live)
         space = self._catalog.space(family.name, route.client, forwarded, route.model)
         return FeatureRows(family, space, plain, settings.strength, settings.features, route.unsupported)
 

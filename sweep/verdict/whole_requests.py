@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 import msgspec
@@ -29,14 +30,28 @@ SEARCH_SENDS = 48
 
 
 class WholeRequests:
-    """`signature` is put wherever a request is signed. `live` requests are never shrunk: each costs money."""
+    """`signature` is put wherever a request is signed. `live` requests are never shrunk: each costs money.
+
+    `unsupported` are patterns of `family:feature`, whose requests are not sent.
+    """
 
     def __init__(
-        self, family: str, requests: Sequence[Shrinker], plain: Probe, signature: str, *, live: bool = False
+        self,
+        family: str,
+        requests: Sequence[Shrinker],
+        plain: Probe,
+        signature: str,
+        unsupported: Sequence[str] = (),
+        *,
+        live: bool = False,
     ) -> None:
-        self._family, self._requests, self._signature, self._live = family, requests, signature, live
+        self._family, self._signature, self._live = family, signature, live
         self.control = plain
-        self.features = dict.fromkeys((request.sample.feature for request in requests), True)
+        self.features = {
+            feature: not any(fnmatchcase(f"{family}:{feature}", pattern) for pattern in unsupported)
+            for feature in (request.sample.feature for request in requests)
+        }
+        self._requests = [request for request in requests if self.features[request.sample.feature]]
         self._probes: dict[str, Probe] = {}
         self._shrunk: dict[FindingKey, str] = {}
 

@@ -58,7 +58,7 @@ def without_made_up_nulls(value: Any, dumped: Any) -> Any:
         fields = type(value).model_fields
         for name, field in fields.items():
             key, inner = field.serialization_alias or name, getattr(value, name, None)
-            if inner is None and name not in value.model_fields_set and not field.is_required():
+            if inner is None and name not in value.model_fields_set:
                 dumped.pop(key, None)
             else:
                 without_made_up_nulls(inner, dumped.get(key))
@@ -69,7 +69,9 @@ def without_made_up_nulls(value: Any, dumped: Any) -> Any:
 
 
 def result_json(result: Any) -> str:
-    return json.dumps(without_made_up_nulls(result, result.model_dump(mode="json", by_alias=True, warnings=False)))
+    return json.dumps(
+        without_made_up_nulls(result, result.model_dump(mode="json", by_alias=True, warnings=False))
+    )
 
 
 async def call_library(request: web.Request) -> Any:

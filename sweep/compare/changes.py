@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
-from functools import partial
 
 from sweep.compare.setbacks import STEADY_FAILURES, setbacks_of, steady_causes
 from sweep.report.causes import cause_name

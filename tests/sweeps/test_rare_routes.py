@@ -90,5 +90,7 @@ def test_no_shipped_gateway_hides_a_main_route(name):
     backends = ("anthropic", "openai-chat", "openai-responses", "gemini", "vllm", "deepseek")
     main = {(client, backend) for client in ("anthropic", "openai-responses") for backend in backends}
     main |= {("openai-chat", "anthropic"), ("openai-chat", "gemini")}
-    rare = select(gateways=[name], driver="process")[0].gateway.rare
-    assert main.isdisjoint((route.client, route.backend) for route in rare)
+    gateway = select(gateways=[name], driver="process")[0].gateway
+    if any(route.backend == "codex" for route in gateway.routes):  # then that is its Responses backend
+        main = {(client, backend.replace("openai-responses", "codex")) for client, backend in main}
+    assert main.isdisjoint((route.client, route.backend) for route in gateway.rare)

@@ -27,7 +27,7 @@ def test_no_selection_is_every_shipped_gateway():
         ({"gateways": [f"{SAMPLE}+default", f"{SAMPLE}+default@2.0.0"]}, ["manifest-1@2.0.0"]),
         ({"gateways": [f"{SAMPLE}+default"], "programs": [PROGRAM]}, ["manifest-1@local"]),
         ({"gateways": [f"{SAMPLE}+default@2.1+abc"], "programs": [PROGRAM]}, ["manifest-1@2.1+abc"]),
-        ({"images": ["llm-rosetta=mine:1"]}, ["llm-rosetta@local"]),
+        ({"images": ["switchyard=mine:1"]}, ["switchyard@local"]),
         ({"command": "prog", "routes": ROUTES, "name": "mine"}, ["mine@local"]),
         (
             {"command": "prog", "routes": ROUTES, "gateways": ["switchyard@0.2.0"]},

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from fnmatch import fnmatchcase
 
-from sweep.store.records import FAILURES, MEASURED, Cause, Cell, RouteRecord, Run
+from sweep.store.records import FAILURES, IMPACTS, MEASURED, Cause, Cell, Impact, RouteRecord, Run
 
 PROFILE, REAL = "profile", "agent"
 """The families. In both, the cell of a loop is named `AGENT.LOOP`."""
@@ -178,7 +178,7 @@ def _has_ended(cell: Cell) -> bool:
 
 
 def _is_felt(cause: Cause) -> bool:
-    return True
+    return cause.impact is not Impact.COSMETIC
 
 
 def _reasons(loops: dict[str, Cell], *, stopping: bool) -> Iterator[Reason]:
@@ -193,10 +193,10 @@ def _merged(reasons: Iterable[Reason]) -> tuple[Reason, ...]:
     merged: dict[object, Reason] = {}
     for reason in reasons:
         finding = reason.cause.finding
-        key = (finding.outcome, finding.rule, finding.field)
+        key = reason.cause.defect or (finding.outcome, finding.rule, finding.field)
         first = merged.get(key, reason)
         merged[key] = replace(first, loops=tuple(dict.fromkeys((*first.loops, *reason.loops))))
-    return tuple(merged.values())
+    return tuple(sorted(merged.values(), key=lambda each: IMPACTS.index(each.cause.impact or Impact.CHANGES)))
 
 
 def _gap(route: RouteRecord, gaps: Sequence[Cell]) -> str:

@@ -76,6 +76,8 @@ class Traits(NamedTuple):
     display_needs_reasoning: bool = False
     signs_reasoning_text: bool = False
     """A signature is checked against the text of its own block."""
+    signs_calls: bool = False
+    """The signature of a turn stands on its first call, and not on its reasoning."""
     signature_is_bytes: bool = False
     """So base64 spells one signature in several ways."""
     signature_extension: str = ""

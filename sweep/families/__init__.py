@@ -3,8 +3,8 @@
 from functools import cache
 from pathlib import Path
 
-from sweep.backends.registry import FOLDER
 from sweep.families import (
+    agent,
     credential,
     endpoint,
     fault,
@@ -37,6 +37,7 @@ FAMILIES = {
         profile,
         recorded,
         live,
+        agent,
     )
 }
 FEATURE_FAMILIES = tuple(name for name, family in FAMILIES.items() if not family.samples)
@@ -46,11 +47,15 @@ DEFAULT_FAMILIES = tuple(name for name, family in FAMILIES.items() if family.by_
 
 def load_catalog(folder: Path | None = None) -> Catalog:
     """The shipped probes. The files of `folder` add to them, and replace features of the same name."""
-    if folder is None or ((folder / FOLDER).is_dir() and not any(folder.glob("*.[tT][oO][mM][lL]"))):
+    if folder is None or (_has_other_data(folder) and not any(folder.glob("*.[tT][oO][mM][lL]"))):
         return _shipped_catalog()
     catalog = _catalog(probes_folder(), folder)
     catalog.check(folder)
     return catalog
+
+
+def _has_other_data(folder: Path) -> bool:
+    return any((folder / name).is_dir() for name in ("backends", "profiles", "agents"))
 
 
 @cache

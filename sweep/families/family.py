@@ -28,6 +28,8 @@ class Stage(IntEnum):
     BAD_REQUESTS = 3
     BACKEND_ERRORS = 4
     KEYS = 5
+    AGENTS = 6
+    """Last, so that no log which another family stores can hold an agent's prompts."""
 
 
 class Caller(Protocol):
@@ -62,6 +64,7 @@ class Traffic:
     profiles: Sequence[Sample] = ()
     recorded: Sequence[Sample] = ()
     live: str = ""
+    agents: Sequence[Sample] = ()
 
 
 class Steps(Protocol):
@@ -89,6 +92,7 @@ class Family(FamilyTraits):
     by_default: bool = True
     alone: bool = False
     live: bool = False
+    keeps_log: bool = True
     sticky: frozenset[str] = field(default_factory=frozenset)
     remark: Callable[[Sequence[Exchange]], str] = lambda exchanges: ""
 

@@ -1,11 +1,61 @@
-"""`profile`: requests shaped as each coding agent sends them, judged as a recording is."""
+"""`profile`: each coding agent's requests, judged as a recording is, and its whole tool loops."""
 
-from sweep.families.family import Family, Stage
+from collections.abc import Iterator, Sequence
+
+from sweep.agents.ending import ending_of
+from sweep.agents.imitation import Imitator
+from sweep.dialects import DIALECTS
+from sweep.families.family import Caller, Family, Stage, send_once
+from sweep.families.obstacles import obstacle
+from sweep.families.reading import Assessment, request_of
 from sweep.families.recorded import assess_whole_request
+from sweep.families.reply import assess_reply
+from sweep.families.task_ending import failure_of
+from sweep.plan.loops import Imitation
+from sweep.plan.probe import Probe
+from sweep.store.records import FAILURES, Exchange, FindingRecord, Outcome, Terms
+from sweep.verdict.attempt import FindingKey
+
+
+async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+    if not isinstance(probe.loop, Imitation):
+        return await send_once(caller, probe, plain)
+    return await Imitator(probe, probe.loop, DIALECTS[probe.loop.dialect], caller.send).run()
+
+
+def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    if ending_of(exchanges[-1]) is None:
+        return assess_whole_request(exchanges, terms)
+    found = filter(None, (failure_of(exchanges), *_losses(exchanges[:-1], terms)))
+    return Assessment(list({FindingKey.of(finding): finding for finding in found}.values()))
+
+
+def _losses(calls: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
+    """What is lost on the way, whether or not the task is done."""
+    turns = []
+    for exchange in calls:
+        if request_of(exchange.client).tools:
+            turns += [] if obstacle(exchange) else [exchange]
+            continue
+        for finding in assess_whole_request([exchange], terms).findings:
+            if finding.blocking and finding.outcome in FAILURES:  # the agent goes on without this answer
+                finding.message = f"a call beside the loop fails: {finding.message}"
+            finding.blocking = False
+            yield finding
+    # The last request holds all the others.
+    yield from (
+        f for turn in turns[-1:] for f in assess_whole_request([turn], terms).findings if not f.blocking
+    )
+    for turn in turns:
+        # Whether this agent minds a breach of a stream's grammar is shown by the task.
+        findings = assess_reply([turn], terms).findings
+        yield from (each for each in findings if each.outcome is not Outcome.INVALID and not each.blocking)
+
 
 FAMILY = Family(
     name="profile",
     stage=Stage.WHOLE_REQUESTS,
     samples=lambda traffic, route: traffic.profiles,
-    assess=assess_whole_request,
+    steps=_steps,
+    assess=_assess,
 )

@@ -1,11 +1,13 @@
 """A probe: one request shape, and the backend's scripted answer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from sweep.conversation import Reply
+from sweep.backends.rules import Rules
+from sweep.conversation import Json, Reply
 from sweep.dialects.writing import StreamStyle
+from sweep.plan.loops import Imitation, Program
 
 TOKEN = "ref0000000000"
 """Opens each text of a request. The rig puts in a number of its own for each attempt, to find its capture."""
@@ -102,6 +104,12 @@ class Script:
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)
     live: bool = False
+    follow: "Callable[[Rules, Json], Script] | None" = None
+    """Chooses the script to play from the backend and the body of the call, as a model would."""
+    serial: int = 0
+    """Goes into the ids of the answer and its items. An agent takes two answers with one id for one."""
+    message: str = ""
+    """Of a `status` fault, in place of the usual words."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -129,3 +137,4 @@ class Probe:
     then: Then | None = None
     check: Check | None = None
     twin: bool = False
+    loop: Imitation | Program | None = None

@@ -71,7 +71,17 @@ def json_answer(status: int, body: Json, headers: dict[str, str] | None = None) 
 def scripted_answer(script: Script, question: Question) -> Answer:
     """Raises `Inexpressible` where the script cannot be said in the question's dialect."""
     reply = _with_forwarded_names(script.reply, question) if script.calls_forwarded_tools else script.reply
-    return good_answer(script, reply, question)
+    answer = good_answer(script, reply, question)
+    return _with_serial(answer, script, question) if script.serial else answer
+
+
+def _with_serial(answer: Answer, script: Script, question: Question) -> Answer:
+    usual, writes = DIALECTS[question.dialect].writer.reply(script.reply, question.model), answer.writes
+    ids = [usual.get("id"), usual.get("responseId"), *(item["id"] for item in usual.get("output", ()))]
+    for name in filter(None, ids):
+        old, new = f'"{name}"', f'"{name[:-8]}{script.serial:02}{name[-6:]}"'
+        writes = [write.replace(old.encode(), new.encode()) for write in writes]
+    return replace(answer, writes=writes)
 
 
 def good_answer(script: Script, reply: Reply, question: Question) -> Answer:

@@ -23,7 +23,7 @@ def play(script: Script, question: Question) -> Answer:
 def _fault(script: Script, question: Question) -> Answer | None:
     match script.fault:
         case "status":
-            return _error(question, script.status, _MESSAGE)
+            return _error(question, script.status, script.message or _MESSAGE)
         case "overflow" | "quota":
             return _coded_error(script, question)
         case "quote-key":

@@ -181,7 +181,9 @@ class Mock:
         if owner is None or owner.route is None:
             return owner.script if owner else UNSCRIPTED
         rules = rules_for_call(owner.route.backend, call.dialect, owner.route.model)
-        script, call.withheld = self._conduct.played(owner.script, self._question(call), rules)
+        question = self._question(call)
+        script = owner.script.follow(rules, question.body) if owner.script.follow else owner.script
+        script, call.withheld = self._conduct.played(script, question, rules)
         return script
 
     def _captures_of(self, body: bytearray) -> list[Capture]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
+from sweep.agents.programs import load_agents
 from sweep.backends.registry import backends_digest, use_probe_folder
 from sweep.datafiles import suggestion
 from sweep.drivers.interface import Gateway, Route
@@ -36,7 +37,8 @@ class RunPlan:
         chosen = (family for name, family in FAMILIES.items() if name in settings.families)
         self.families = sorted(chosen, key=lambda family: family.stage)
         live = settings.live.name if settings.live else ""
-        self._traffic = Traffic(load_profiles(settings.probe_folder), settings.recorded, live)
+        agents = load_agents(settings.probe_folder) if "agent" in settings.families else ()
+        self._traffic = Traffic(load_profiles(settings.probe_folder), settings.recorded, live, agents)
         self._shrinkers: dict[tuple[str, str, str], Shrinker] = {}
 
     @property
@@ -45,7 +47,7 @@ class RunPlan:
         samples = [asdict(sample) for sample in (*self._traffic.profiles, *self._traffic.recorded)]
         live = [backend.dialect, str(backend.url)] if (backend := self._settings.live) else []
         content = [self._catalog.digest, backends_digest(), samples, live]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+        return hashlib.sha256(json.dumps(content, default=repr).encode()).hexdigest()[:16]
 
     def routes(self, gateway: Gateway) -> tuple[list[Route], list[Route]]:
         """The routes to sweep, and those that were asked for and are not offered."""
@@ -100,7 +102,9 @@ class RunPlan:
             family.samples(self._traffic, route) if family.samples else (),
         )
         return [
-            each for each in offered if each.dialect == route.client and (not asked or each.feature in asked)
+            each
+            for each in offered
+            if each.dialect == route.client and (not asked or not _names(each).isdisjoint(asked))
         ]
 
     def _shrinker(self, family: Family, sample: Sample) -> Shrinker:
@@ -123,6 +127,9 @@ class RunPlan:
         for route in routes:
             if known >= {*self._settings.features}:
                 return
+            known.update(
+                *(_names(each) for family in self.families for each in whole._samples(family, route))
+            )
             known.update(*(whole.cases(family, route, route.dialect).features for family in self.families))
         for name in self._settings.features:
             if name not in known:
@@ -152,3 +159,8 @@ class RunPlan:
             f"Live: {calls} calls to {backend.url}, each asking for at most {MOST_TOKENS} tokens "
             f"(the cap is {backend.max_calls} calls)."
         )
+
+
+def _names(sample: Sample) -> set[str]:
+    """An agent's name chooses its loops too."""
+    return {sample.feature, sample.feature.rpartition(".")[0] if sample.loop else sample.feature}

@@ -159,7 +159,8 @@ class Prober:
     async def _add_notes(self, trial: Trial, evidence: Evidence, family: Family, probe: Probe) -> None:
         """What cannot be learnt later from the bytes alone."""
         client, is_own = evidence.exchanges[0].client, probe.family != SMOKE
-        if is_own and any(finding.outcome is Outcome.CRASHED for finding in evidence.findings):
+        has_crashed = any(finding.outcome is Outcome.CRASHED for finding in evidence.findings)
+        if is_own and has_crashed and family.keeps_log:
             died = any(each.client.breakdown is Breakdown.DIED for each in evidence.exchanges)
             evidence.log = self._rig.masker.text(await self._supervisor.log(of_a_death=died))[
                 -LOG_AT_A_CRASH:

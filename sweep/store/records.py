@@ -9,7 +9,7 @@ FORMAT_VERSION = 2
 
 RATED_FAMILIES = ("request", "reply", "stream", "round-trip")
 """The preservation rate is over these. A report shows any other family of features beside it."""
-TRAFFIC_FAMILIES = ("profile", "recorded", "live")
+TRAFFIC_FAMILIES = ("profile", "recorded", "live", "agent")
 """Whole requests of agents, and answers of a real backend. They stand apart from every rate."""
 REQUEST_FAMILIES = ("request", "profile", "recorded")
 """These judge what was forwarded to the backend, and the next what came back to the client."""

@@ -5,22 +5,27 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from sweep.conversation import Json
-from sweep.datafiles import Table, validate
-from sweep.dialects import RECORDED_DIALECTS
+from sweep.datafiles import Table, suggestion, validate
+from sweep.dialects import DIALECTS, RECORDED_DIALECTS
 from sweep.errors import InputError
+from sweep.plan.loops import FileTool, Habits, Imitation
+from sweep.plan.probe import MODEL
 from sweep.resources import probes_folder
 from sweep.textfiles import read_text
 from sweep.traffic.samples import Sample
+from sweep.traffic.shrinking import Shrinker
 
 SIGNATURE = "c3dlZXAtc2lnbmF0dXJlLXNsb3Qu"
 """Stands for `{signature}` until the route is known, as a signature has the shape of the backend's vendor."""
 _FILLER = re.compile(r"\{filler (\d{1,7})\}")
 _SENTENCES_A_PARAGRAPH = 4
+
+LoopName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 
 
 class _Request(Table):
@@ -28,14 +33,27 @@ class _Request(Table):
     stream: bool = True
 
 
+class _Loop(Table):
+    """It opens with `request`, up to the model's first turn, after the requests `before` it."""
+
+    request: str
+    tool: FileTool
+    before: tuple[str, ...] = ()
+    changes: dict[str, Json] = Field(default_factory=dict)
+    headers: dict[str, str] = Field(default_factory=dict)
+
+
 class _Profile(Table):
     """`observed` is the release whose shapes these are. `common` goes into the body of every request."""
 
+    format: Literal[1, 2] = 1
     observed: str
     dialect: Literal[RECORDED_DIALECTS]  # type: ignore[valid-type]
     headers: dict[str, str] = Field(default_factory=dict)
     common: dict[str, Json] = Field(default_factory=dict)
     requests: dict[str, _Request]
+    habits: Habits | None = None
+    loops: dict[LoopName, _Loop] = Field(default_factory=dict)
 
 
 def load_profiles(extra_probes: Path | None = None) -> list[Sample]:
@@ -51,8 +69,8 @@ def _samples(path: Path, sentences: list[str]) -> Iterator[Sample]:
         profile = validate(_Profile, json.loads(read_text(path)), path)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    for name, request in profile.requests.items():
-        yield Sample(
+    requests = {
+        name: Sample(
             feature=path.stem,
             name=f"{path.stem}/{name}",
             dialect=profile.dialect,
@@ -60,6 +78,43 @@ def _samples(path: Path, sentences: list[str]) -> Iterator[Sample]:
             stream=request.stream,
             headers=profile.headers,
         )
+        for name, request in profile.requests.items()
+    }
+    yield from requests.values()
+    for name in profile.loops:
+        yield _loop_sample(path, name, profile, requests, sentences)
+
+
+def _loop_sample(
+    path: Path, name: str, profile: _Profile, requests: dict[str, Sample], sentences: list[str]
+) -> Sample:
+    loop, feature = profile.loops[name], f"{path.stem}.{name}"
+    if profile.habits is None:
+        raise InputError(f"{path}: habits: a profile with loops needs this key; add it")
+    for named in (loop.request, *loop.before):
+        if named not in requests:
+            cure = suggestion(named, list(requests))
+            raise InputError(f"{path}: loops.{name}: there is no request {named!r}; {cure}")
+    body = requests[loop.request].body | _filled(loop.changes, sentences, itertools.count(1000))
+    request = DIALECTS[profile.dialect].reader.request(body)
+    if loop.tool.name not in (tools := [tool.name for tool in request.tools]):
+        cure = suggestion(loop.tool.name, tools)
+        raise InputError(f"{path}: loops.{name}.tool: its request has no tool {loop.tool.name!r}; {cure}")
+    if first := next((event for event in request.events if event.author == "assistant"), None):
+        key, index = str(first.at[0]), int(first.at[1])
+        body[key] = body[key][:index]
+    before = tuple(
+        (json.dumps(Shrinker(requests[each], MODEL).whole), requests[each].stream) for each in loop.before
+    )
+    return Sample(
+        feature=feature,
+        name=feature,
+        dialect=profile.dialect,
+        body=body,
+        stream=True,
+        headers=profile.headers | loop.headers,
+        loop=Imitation(dialect=profile.dialect, tool=loop.tool, habits=profile.habits, before=before),
+    )
 
 
 def _filled(value: Json, sentences: list[str], numbers: Iterator[int]) -> Json:

@@ -39,6 +39,7 @@ TABLE = (
     Row(CHANGES, "The model answers a request that nobody meant.", "made-up-success", families="malformed"),
     Row(BREAKS, "A key is out.", "credential.leaked client-key-forwarded backend-key-shown key-*"),
     Row(BREAKS, "The call fails.", "rejected error-status error-in-success unreadable-answer"),
+    Row(BREAKS, "An agent fails its task.", "task.*"),
     Row(BREAKS, "The call never ends well.", "died hang no-answer never-forwarded"),
     Row(BREAKS, "The backend, or a strict client, refuses it.", "contract.* stream.* reply.envelope"),
     Row(BREAKS, "The client reads only a part of the answer.", "reply.split"),

@@ -73,7 +73,8 @@ class WholeRequests:
         key = witness.key
         if not self._live and key not in self._shrunk:
             whole = next(case for case in self._wholes if unit.showing(key, case))
-            self._shrunk[key] = await self._search(unit, Witness(key, whole), shows)
+            if not self._wholes[whole].sample.loop:  # a loop's later turns are not ours to cut
+                self._shrunk[key] = await self._search(unit, Witness(key, whole), shows)
         return self._shrunk.get(key, witness.case)
 
     def suspects(self, witness: Witness[str]) -> Sequence[str]:
@@ -140,7 +141,7 @@ class WholeRequests:
 
     def _witness(self, unit: Unit[str], key: FindingKey, wholes: list[str]) -> Witness[str]:
         """The most tried and then the smallest of the requests that show it, whichever cell they are from."""
-        is_shared = not self._live and key.outcome is not Outcome.ERROR
+        is_shared = not (self._live or key.outcome is Outcome.ERROR or key.rule.startswith("task."))
 
         def merit(case: str) -> tuple[object, ...]:
             first = unit.showing(key, case)[0]
@@ -179,6 +180,7 @@ class WholeRequests:
                 script=replace(self.control.script, live=True) if self._live else self.control.script,
                 stream=sample.stream,
                 headers=sample.headers,
+                loop=sample.loop,
             )
         return case
 

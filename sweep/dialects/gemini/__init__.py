@@ -103,6 +103,7 @@ DIALECT = Dialect(
         effort_levels=("minimal", "low", "medium", "high", "xhigh"),
         default_reasoning_mode="adaptive",
         reasons_unasked=True,
+        signs_calls=True,
         signature_is_bytes=True,
         signature_extension="extra_content",
     ),

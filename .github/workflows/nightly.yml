@@ -88,3 +88,27 @@ jobs:
             results/nightly/pinned
             results/nightly/newest
           retention-days: 30
+
+  agents:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/setup-node@v6
+        with:
+          node-version: "22"
+          package-manager-cache: false
+      - run: make agents
+      - uses: actions/upload-artifact@v6
+        if: ${{ !cancelled() }}
+        with:
+          name: agents
+          path: |
+            results/agents/run.json
+            results/agents/*.jsonl.zst
+          retention-days: 30

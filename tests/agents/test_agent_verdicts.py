@@ -9,6 +9,7 @@ from sweep.store.records import (
     Cell,
     FindingRecord,
     GatewayRecord,
+    Impact,
     Outcome,
     Provenance,
     RouteRecord,
@@ -54,6 +55,13 @@ def test_a_loss_in_a_loop_or_in_a_feature_relied_on_degrades_and_is_said_once():
         ("system happened", ("default-model", "unknown-model")),
         ("image happened", ()),
     ]
+
+
+def test_a_cosmetic_loss_does_not_degrade_and_the_worst_comes_first():
+    user, cache = cause("user", impact=Impact.COSMETIC), cause("cache", impact=Impact.COSTS)
+    assert verdicts(cell(DEFAULT, user))[0].verdict == "works"
+    [found] = verdicts(cell(DEFAULT, user, cache, cause("system", impact=Impact.CHANGES)))
+    assert [each.text for each in found.lost] == ["system happened", "cache happened"]
 
 
 def test_one_failed_loop_breaks_and_the_other_is_named():

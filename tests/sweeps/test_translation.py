@@ -19,6 +19,7 @@ TO_CHAT, TO_GEMINI = "anthropic:openai-chat", "anthropic:gemini"
 TO_RESPONSES, TO_OLLAMA = "anthropic:openai-responses", "anthropic:ollama"
 FROM_CHAT = "openai-chat:anthropic"
 
+CLAUDE_CODE = "claude-code claude-code.default-model claude-code.unknown-model"
 ANTHROPIC_ONLY = """thinking.signature redacted_thinking cache_control.system cache_control.message
     cache_control.tools cache_control.ttl cache_control.tool_result"""
 SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
@@ -36,7 +37,7 @@ NO_EQUIVALENT = {
         "reply": f"{CHAT_THINKING} thinking.details",
         "stream": f"{CHAT_THINKING} thinking.with_text",
         "round-trip": "thinking",
-        "profile": "claude-code",
+        "profile": CLAUDE_CODE,
     },
     TO_GEMINI: {
         "request": f"""{ANTHROPIC_ONLY} system.mid_conversation metadata.user_id output_config.effort
@@ -45,18 +46,18 @@ NO_EQUIVALENT = {
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response""",
         "stream": GEMINI_ANSWERS,
-        "profile": "claude-code",
+        "profile": CLAUDE_CODE,
     },
     TO_RESPONSES: {
         "request": f"""{ANTHROPIC_ONLY} top_k stop_sequences thinking.budget_tokens thinking.adaptive
             tools.name.long tool_result.is_error""",
-        "profile": "claude-code",
+        "profile": CLAUDE_CODE,
     },
     TO_OLLAMA: {
         "request": f"""{ANTHROPIC_ONLY} document.pdf document.text metadata.user_id thinking.budget_tokens
             output_config.effort tools.strict tool_choice.any tool_choice.tool tool_choice.none
             disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
-        "profile": "claude-code",
+        "profile": CLAUDE_CODE,
     },
     FROM_CHAT: {
         "request": """messages.name image.detail seed frequency_penalty presence_penalty logit_bias logprobs

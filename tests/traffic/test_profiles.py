@@ -12,7 +12,7 @@ from sweep.traffic.profiles import load_profiles
 from sweep.traffic.samples import Sample
 from sweep.traffic.shrinking import Shrinker
 
-SAMPLES = {sample.name: sample for sample in load_profiles()}
+SAMPLES = {sample.name: sample for sample in load_profiles() if not sample.loop}
 OBSERVED_KILOBYTES = {
     "claude-code/turn-1": 49.6,
     "claude-code/turn-2": 49.9,
@@ -20,6 +20,8 @@ OBSERVED_KILOBYTES = {
     "codex/other-model": 41.4,
     "gemini-cli/routing": 3.4,
     "gemini-cli/turn-2": 39.0,
+    "opencode/title": 2.4,
+    "opencode/turn-1": 21.3,
 }
 
 
@@ -42,7 +44,7 @@ def test_a_users_profile_is_added_and_a_mistake_in_it_is_named(tmp_path):
     path = tmp_path / "profiles" / "mine.json"
     profile = {"observed": "Mine 1", "dialect": "openai-responses"}
     path.write_text(json.dumps(profile | {"requests": {"one": {"body": {"input": "{filler 300}"}}}}))
-    *shipped, mine = load_profiles(tmp_path)
+    *shipped, mine = (sample for sample in load_profiles(tmp_path) if not sample.loop)
     assert (len(shipped), mine.name) == (len(SAMPLES), "mine/one")
     assert len(mine.body["input"]) in (299, 300)
     path.write_text(json.dumps(profile | {"request": {}}))

@@ -34,7 +34,8 @@ def witness(folder, cause):
 )
 def test_a_faithful_relay_preserves_its_agent(tmp_path, dialect, agent):
     run = sweep(tmp_path, family="profile", route=f"{dialect}:{dialect}")
-    assert [(cell.feature, cell.outcome) for cell in run.cells] == [(agent, "preserved")]
+    assert {(cell.feature.partition(".")[0], cell.outcome) for cell in run.cells} == {(agent, "preserved")}
+    assert len(run.cells) > 1
 
 
 def test_each_loss_has_a_small_witness_of_its_own(tmp_path):
@@ -106,7 +107,7 @@ def test_keys_in_a_har_reach_no_file_and_a_broken_line_is_named(tmp_path):
     path.write_text(json.dumps({"log": {"entries": [{"request": {}}, {"request": request}]}}))
     result = invoke(*arguments(tmp_path / "run", family="profile", flags=["--probes", path]))
     assert "calls.har, entry 1" in result.stderr
-    assert {cell.feature for cell in load_run(tmp_path / "run").cells} == {"claude-code", "entry-2"}
+    assert {cell.feature for cell in load_run(tmp_path / "run").cells} >= {"claude-code", "entry-2"}
     written = all_text(tmp_path / "run")
     assert "[scrubbed] [scrubbed]" in written
     assert "planted-" not in written + result.output

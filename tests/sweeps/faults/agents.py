@@ -1,0 +1,36 @@
+"""What stops an agent's loop, though every call gets a 200."""
+
+import json
+import re
+
+
+def _results(call):
+    lists = (message["content"] for message in call.body["messages"] if isinstance(message["content"], list))
+    return [block for blocks in lists for block in blocks if block["type"] == "tool_result"]
+
+
+def pairs_results_by_order(call, forward):
+    results = _results(call)[:2]
+    for result, call_id in zip(results, sorted(each["tool_use_id"] for each in results), strict=True):
+        result["tool_use_id"] = call_id
+    return forward(call)
+
+
+def loses_the_end_of_the_answer(call, forward):
+    answer = forward(call)
+    answer.body = answer.body.replace(b"holds nothing.", b"")
+    return answer
+
+
+def strips_signatures(call, forward):
+    answer = forward(call)
+    answer.body = re.sub(rb"event: [^\n]*\n[^\n]*signature_delta[^\n]*\n\n", b"", answer.body)
+    return answer
+
+
+def quotes_the_prompt(call, forward):
+    if "tools" not in call.body:
+        return forward(call)
+    answer = call.error(422)
+    answer.body = json.dumps({"error": {"message": f"Cannot parse {call.body['system']!r}"}}).encode()
+    return answer

@@ -1,4 +1,4 @@
-"""Prints how the real agents of some runs agree with their profiles. Exits 1 unless some do and none differs."""
+"""Prints how the real agents of some runs agree with their profiles. Exits 1 if one differs, or none ran."""
 
 import sys
 from collections import Counter

@@ -19,7 +19,7 @@ from sweep.traffic.samples import Sample
 
 FOLDER = "agents"
 VARIABLES = ("url", "key", "task", "model", "node", "install", "work", "platform")
-_JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)  # noqa: S701
+_JINJA = jinja2.Environment(undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
 
 
 def render(template: str, values: Mapping[str, str]) -> str:

@@ -9,7 +9,7 @@ from sweep.datafiles import Table
 
 
 class FileTool(Table):
-    """The tool that reads a file. `call` is the value of its `argument`, or the whole input of a freeform one."""
+    """It reads a file. `call` is the value of its `argument`, or the whole input of a freeform tool."""
 
     name: Annotated[str, Field(min_length=1)]
     argument: str = ""

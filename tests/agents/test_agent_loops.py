@@ -39,7 +39,7 @@ def sweep_mine(tmp_path, *faults, **edits):
     ("fault", "why"),
     [
         ("pairs_results_by_order", "under the wrong calls (parallel results came back in the other order)"),
-        ("strips_signatures", "the backend refuses a turn"),
+        ("gives_two_calls_one_id", "the backend refuses a turn: the request repeats a call id"),
     ],
 )
 def test_a_loop_breaks_where_single_requests_come_through(tmp_path, fault, why):

@@ -1,7 +1,6 @@
 """What stops an agent's loop, though every call gets a 200."""
 
 import json
-import re
 
 
 def _results(call):
@@ -22,9 +21,9 @@ def loses_the_end_of_the_answer(call, forward):
     return answer
 
 
-def strips_signatures(call, forward):
+def gives_two_calls_one_id(call, forward):
     answer = forward(call)
-    answer.body = re.sub(rb"event: [^\n]*\n[^\n]*signature_delta[^\n]*\n\n", b"", answer.body)
+    answer.body = answer.body.replace(b"call_Winds", b"call_Tides")
     return answer
 
 

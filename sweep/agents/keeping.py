@@ -78,7 +78,7 @@ def _closed(block: Object) -> Object:
 
 def _done_items(stream: bytes, habits: Habits) -> Object:
     """Only finished items count: not their deltas, nor the final output. One that lacks a key is skipped."""
-    items = []
+    items: list[Object] = []
     for event in _events(stream):
         if event.get("type") == "response.completed":
             return {"output": items}

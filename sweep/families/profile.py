@@ -7,7 +7,7 @@ from sweep.agents.imitation import Imitator
 from sweep.dialects import DIALECTS
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import obstacle
-from sweep.families.reading import Assessment, request_of
+from sweep.families.reading import Assessment, reply_of, request_of
 from sweep.families.recorded import assess_whole_request
 from sweep.families.reply import assess_reply
 from sweep.families.task_ending import failure_of
@@ -42,14 +42,22 @@ def _losses(calls: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
                 finding.message = f"a call beside the loop fails: {finding.message}"
             finding.blocking = False
             yield finding
-    # The last request holds all the others.
-    yield from (
-        f for turn in turns[-1:] for f in assess_whole_request([turn], terms).findings if not f.blocking
-    )
+    for turn in turns[-1:]:  # its request holds all the others
+        findings = assess_whole_request([turn], terms).findings
+        yield from (each for each in findings if not each.blocking and not _is_restored(each, turns))
     for turn in turns:
         # Whether this agent minds a breach of a stream's grammar is shown by the task.
         findings = assess_reply([turn], terms).findings
         yield from (each for each in findings if each.outcome is not Outcome.INVALID and not each.blocking)
+
+
+def _is_restored(finding: FindingRecord, turns: Sequence[Exchange]) -> bool:
+    """A gateway may keep the backend's reasoning or signature for a client that has no place for it."""
+    if finding.outcome is not Outcome.INVENTED or not finding.field.startswith("reasoning"):
+        return False
+    value = finding.target_value.strip('"…')
+    issued = (event for turn in turns for call in turn.backend for event in reply_of(call).events)
+    return bool(value) and any(value in repr(event) for event in issued)
 
 
 FAMILY = Family(

@@ -74,6 +74,7 @@ class Imitator:
     async def _ask(self, body: Object) -> tuple[Json, list[Event]]:
         habits, reader = self._loop.habits, self._dialect.reader
         stream = bytes_of((await self._answer(body, True)).client.response)
+        kept: Json
         try:
             if reader.stream(stream).error:
                 raise GivesUp("the stream holds an error")

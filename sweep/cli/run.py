@@ -55,6 +55,7 @@ _COUNT = click.IntRange(min=1)
 @click.option("--timeout", default="15s", metavar="15s", help="The limit on one call to a gateway.")
 @click.option("--concurrency", type=_COUNT, metavar="N", help="Probes in flight on one gateway.")
 @click.option("--jobs", type=_COUNT, metavar="N", help="Gateways probed at once.")
+@click.option("--replicas", type=_COUNT, metavar="N", help="Instances of each gateway. Default: as they pay.")
 @click.option("--sdk-notes/--no-sdk-notes", default=True, help="Feed streams to the official SDKs.")
 @probe_folder_option
 @traffic_options
@@ -113,6 +114,7 @@ def _settings(
     repeated = {"--model": flags["model"], "--probe-folder": flags["probe_folder"]}
     settings = Settings(
         began=began,
+        replicas=flags["replicas"],
         out=flags["out"] or _default_out(flags["resume"]),
         routes=routes,
         budget=None if flags["budget"] is None else parse_duration("--budget", flags["budget"]),

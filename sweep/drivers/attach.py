@@ -130,7 +130,7 @@ class AttachedDeployment(BaseDeployment):
             "Attached: its settings are the user's, and it was never restarted.",
             *(f"Its {name} must be the mock, at {url}." for name, url in origins_of(self._fixed).items()),
         )
-        return Installed("attach", notes=notes)
+        return Installed("attach", notes=notes, news=notes)
 
     def mock_address(self, name: str = BACKEND) -> Upstream:
         return self._fixed.get(name) or super().mock_address(name)

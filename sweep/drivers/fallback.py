@@ -27,7 +27,7 @@ class FallbackDeployment:
             note = f"Fell back to the process driver: {failure.reason}"
         self._chosen = self._process
         installed = self._process.install()
-        return replace(installed, notes=(*installed.notes, note))
+        return replace(installed, notes=(*installed.notes, note), news=(note,))
 
     def mock_address(self, name: str = BACKEND) -> Upstream:
         return self._chosen.mock_address(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import NamedTuple, Protocol, TypeAlias
 
 from sweep.backends.registry import backend_named
@@ -91,13 +92,26 @@ class Gateway:
         return f"{self.name}@{self.version}"
 
 
+class Replication(Enum):
+    """Whether several instances may run at once. A user's own program may keep state outside its folder."""
+
+    NEVER = auto()
+    IF_ASKED = auto()
+    FREELY = auto()
+
+
 @dataclass(frozen=True, slots=True)
 class Installed:
-    """What was really installed. `pin` is the digest of a lock, an image or a program."""
+    """What was really installed. `pin` is the digest of a lock, an image or a program.
+
+    `news` are those of the `notes` that the user should hear at once, and not only in the report.
+    """
 
     driver: str
     pin: str = ""
     notes: tuple[str, ...] = field(default=())
+    news: tuple[str, ...] = ()
+    replication: Replication = Replication.NEVER
 
 
 class Instance(Protocol):

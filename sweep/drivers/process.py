@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from sweep.drivers.base import BaseDeployment, BaseInstance, Setup, last_words, 
 from sweep.drivers.calls import NotYet
 from sweep.drivers.environments import acquire
 from sweep.drivers.fingerprint import fingerprint_of
-from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY, Installed, StartFailure, Upstreams
+from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY, Installed, Replication, StartFailure, Upstreams
 from sweep.drivers.launchers import Launch, Launcher, inherited
 from sweep.drivers.ownership import own_folder, remove_tree
 from sweep.drivers.ports import LOOPBACK, ListeningSocket, can_listen, free_ports, is_open, listeners
@@ -168,7 +169,11 @@ class ProcessDeployment(BaseDeployment):
         return digest(self.identity, fingerprint_of(words, cwd)) if words else self.identity
 
     def install(self) -> Installed:
-        return self._launcher.install(self.cancelled)
+        installed = self._launcher.install(self.cancelled)
+        if self.config.manifest.fixed_ports:
+            return installed
+        is_users_own = self._launcher.is_users_own
+        return replace(installed, replication=Replication.IF_ASKED if is_users_own else Replication.FREELY)
 
     def launch(self, upstreams: Upstreams) -> BaseInstance:
         return ProcessInstance(self.config, self._launcher, upstreams, self.cancelled)

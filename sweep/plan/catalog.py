@@ -42,6 +42,10 @@ class Catalog:
     def traits(self, family: str) -> FamilyTraits:
         return self._families[family].traits
 
+    def size(self, family: str) -> int:
+        """Its features, in all dialects."""
+        return len(self._families[family].entries)
+
     def describe(self, family: str, feature: str) -> str:
         """One line; empty for a name that is no feature of the family."""
         entries = self._families[family].entries if family in self._families else []

@@ -149,12 +149,13 @@ def _check_references(entry: Entry, family: FamilyData, requests: FamilyData) ->
     for key, (names, among) in references.items():
         if problem := _unknown(names, among):
             raise entry.mistake(f"{key}: {problem}")
-    earlier = family.names[: family.names.index(feature.name)]
+    known = family.names if feature.needs else [feature.name]
+    earlier = known[: known.index(feature.name)]
     if late := [name for name in feature.needs if name not in earlier]:
         raise entry.mistake(f"needs: {late[0]!r} is not defined before it; move it up")
 
 
-def _unknown(names: Iterable[str], family: FamilyData) -> str | None:
-    known = family.names
+def _unknown(names: Sequence[str], family: FamilyData) -> str | None:
+    known = family.names if names else []
     missing = next((name for name in names if name not in known), None)
     return missing and f"no {family.name} feature is called {missing!r}; {suggestion(missing, known)}"

@@ -1,15 +1,17 @@
 """The sweep of one gateway: install, smoke test, then its units stage by stage."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 
 from sweep.drivers.interface import Deployment, DriverLost, StartFailure
 from sweep.errors import SweepError
-from sweep.families.family import Family
+from sweep.families.family import Family, Stage
+from sweep.plan.probe import Probe
 from sweep.rig.limits import files_exhausted
 from sweep.rig.live import LiveMock
 from sweep.rig.masking import Masker
@@ -19,24 +21,34 @@ from sweep.run.account import Account
 from sweep.run.listener import Listener
 from sweep.run.plan import RunPlan
 from sweep.run.prober import OpenRoute, Prober
+from sweep.run.replicas import Batch, Replicas, Room, most_instances
 from sweep.run.sdk_notes import SdkCheck
 from sweep.run.search import Search
 from sweep.run.settings import Settings
-from sweep.run.smoke import smoke_test
+from sweep.run.smoke import admit, smoke_test
 from sweep.run.supervisor import Supervisor
 from sweep.run.tasks import Job, in_turns
 from sweep.store.journal import Journal
 from sweep.store.records import Evidence
+from sweep.verdict.attempt import Attempt
 from sweep.verdict.cases import Cases
 from sweep.verdict.decide import decide
 
+SHARE_OF_SINGLES = 0.6
+"""Of a unit's work: the rest is combinations, shrinking and reruns."""
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(eq=False)
 class _OpenUnit:
+    """`supervisor` is that of the instance which has taken it, and `share` what is done of its `weight`."""
+
     route: OpenRoute
     family: Family
     cases: Cases[Any]
-    search: Search[Any]
+    weight: int
+    supervisor: Supervisor
+    search: Search[Any] = field(init=False)
+    share: float = 0.0
 
 
 class GatewaySweep:
@@ -51,25 +63,26 @@ class GatewaySweep:
         sdk_check: SdkCheck | None,
         width: int,
     ) -> None:
-        self.deployment, self._plan, self._runs, self._width = deployment, plan, settings.runs, width
+        self.deployment, self._plan, self._settings, self._width = deployment, plan, settings, width
         gateway = deployment.gateway
-        masker = Masker(typed=(*gateway.selector, *gateway.settings))
-        self.account = Account(deployment, plan, settings, masker.text)
-        self._announce = partial(listener.state, gateway.label)
-        self._unit_done = partial(listener.unit_done, gateway.label)
-        models = sorted({route.model for route in gateway.routes})
-        mock = LiveMock(models, settings.live) if settings.live else Mock(models)
-        self.rig = Rig(mock, settings.timeout + mock.slowest_answer, masker)
-        self._supervisor = Supervisor(deployment, self.rig, width, self._announce)
+        self._masker = Masker(typed=(*gateway.selector, *gateway.settings))
+        self.account = account = Account(deployment, plan, settings, self._masker.text)
+        self._listener, self._announce = listener, partial(listener.state, gateway.label)
+        self._replicas, self._most_instances = Replicas(self._new_supervisor, self._admit, self._announce), 1
         self._journal = Journal(settings.out, gateway.name, gateway.version)
         on_probe = partial(listener.probed, gateway.label)
-        self._prober = Prober(
-            self._supervisor, self.rig, self._journal, sdk_check, gateway.warning_header, on_probe
-        )
+        self._prober = Prober(self._journal, sdk_check, gateway.warning_header, on_probe)
         self._units: list[_OpenUnit] = []
         self._cited: list[str] = []
-        self.has_work, self._is_open = bool(self.account.unit_count), False
-        listener.planned(gateway.label, self.account.unit_count)
+        self.has_work, self._is_open = bool(account.unit_count), False
+        self.weight = sum(
+            plan.weight(f, route) for route in account.routes for f in account.families_of(route)
+        )
+        listener.planned(gateway.label, self.weight)
+
+    @property
+    def rigs(self) -> list[Rig]:
+        return [supervisor.rig for supervisor in self._replicas.all]
 
     async def open(self) -> None:
         """Install, start and smoke-test it, unless that is done."""
@@ -77,26 +90,27 @@ class GatewaySweep:
             self._is_open = True
             await self._guarded(self._open)
 
-    async def first_pass(self) -> None:
-        await self._guarded(partial(self._sweep, in_depth=False))
+    async def first_pass(self, room: Room) -> None:
+        await self._guarded(partial(self._sweep, room, in_depth=False))
 
-    async def finish(self) -> None:
-        await self._guarded(partial(self._sweep, in_depth=True))
+    async def finish(self, room: Room) -> None:
+        await self._guarded(partial(self._sweep, room, in_depth=True))
         if self.has_work:
-            self.has_work = False
-            self._announce("done")
+            self._end("done")
 
     async def close(self) -> None:
         await asyncio.to_thread(self.deployment.close)
-        await self.rig.close()
+        for rig in self.rigs:
+            await rig.close()
 
     def conclude(self) -> None:
         for unit in list(self._units):
             self._conclude(unit)
-        for route in sorted(self.rig.mock.missing_routes):
+        for route in sorted({route for rig in self.rigs for route in rig.mock.missing_routes}):
             note = f"It called {route}, which the mock lacks. The 404 may have started a cooldown."
-            self.account.record.notes.append(self.rig.masker.text(note))
-        self.account.record.restarts = dict(sorted((+self._supervisor.restarts).items()))
+            self.account.record.notes.append(self._masker.text(note))
+        restarts = sum((supervisor.restarts for supervisor in self._replicas.all), Counter[str]())
+        self.account.record.restarts = dict(sorted(restarts.items()))
 
     def evidence(self) -> Iterator[Evidence]:
         return map(self._prober.read, self._cited)
@@ -124,61 +138,92 @@ class GatewaySweep:
                 self.account.break_down(f"the driver failed: {error}")
             else:
                 self.account.break_down(f"the rig failed: {error!r}")
+        self._end(self.account.trouble_text)
+
+    def _end(self, text: str) -> None:
         self.has_work = False
-        self._announce(self.account.trouble_text)
+        self._listener.ended(self.account.label)
+        self._announce(text)
+
+    def _new_supervisor(self) -> Supervisor:
+        models, live = sorted({route.model for route in self.deployment.gateway.routes}), self._settings.live
+        mock = LiveMock(models, live) if live else Mock(models)
+        rig = Rig(mock, self._settings.timeout + mock.slowest_answer, self._masker)
+        return Supervisor(self.deployment, rig, self._width, self._announce)
+
+    async def _admit(self, supervisor: Supervisor) -> None:
+        await admit(supervisor, list(dict.fromkeys(unit.route for unit in self._units)))
 
     async def _open(self) -> None:
-        account = self.account
+        account, first = self.account, self._replicas.first
         self._announce("installing")
         installed = await asyncio.to_thread(self.deployment.install)
         account.installed(installed)
-        self._supervisor.can_restart = installed.driver != "attach"
-        for note in account.record.notes:
-            self._announce(note)
+        first.can_restart = installed.driver != "attach"
+        if not self._settings.live:  # one mock counts the calls against the cap
+            self._most_instances = most_instances(installed, self._settings.replicas)
+        for note in installed.news:
+            self._announce(self._masker.text(note))
         self._prober.open()
         planned = [
             OpenRoute(route, account.key(route), self._plan.plain(route), route.dialect)
             for route in account.routes
             if account.families_of(route)
         ]
-        working, reasons = await smoke_test(self._prober, planned)
+        working, reasons = await smoke_test(self._prober, first, planned)
         if reasons:
-            called = self.rig.mock.unknown_route
+            called = first.rig.mock.unknown_route
             hint = f" (it called {called}, which is no dialect's path)" if called else ""
-            log = await self._supervisor.log()
+            log = await first.log()
             account.fail_smoke(
                 {key: reason + hint for key, reason in reasons.items()}, log, every=not working
             )
         if not working:
-            self.has_work = False
-            self._announce(account.trouble_text)
+            self._end(account.trouble_text)
         for route in working:
             account.forwards(route.route, route.forwarded)
             for family in account.families_of(route.route):
                 cases = self._plan.cases(family, route.route, route.forwarded)
                 if cases.singles():
-                    search = Search(family, cases, partial(self._prober.send, route, family), self._runs)
-                    self._units.append(_OpenUnit(route, family, cases, search))
-            await asyncio.sleep(0)
+                    unit = _OpenUnit(route, family, cases, self._plan.weight(family, route.route), first)
+                    unit.search = Search(family, cases, partial(self._send, unit), self._settings.runs)
+                    self._units.append(unit)
+                await asyncio.sleep(0)
 
-    async def _sweep(self, *, in_depth: bool) -> None:
-        in_order = sorted(self._units, key=lambda unit: unit.family.stage)
-        for _, stage in groupby(in_order, key=lambda unit: unit.family.stage):
-            units = list(stage)
-            # What may stick to a gateway is swept a route at a time, and to its end.
-            for batch in [[unit] for unit in units] if units[0].family.sticky else [units]:
-                await self._sweep_together(batch, in_depth=in_depth or bool(units[0].family.sticky))
-        await self._supervisor.stop()
+    async def _send(self, unit: _OpenUnit, probe: Probe, *, alone: bool, planned: bool) -> Attempt:
+        return await self._prober.send(
+            unit.supervisor, unit.route, unit.family, probe, alone=alone, planned=planned
+        )
 
-    async def _sweep_together(self, units: list[_OpenUnit], *, in_depth: bool) -> None:
-        width = 1 if units[0].family.sticky else self._width
+    async def _sweep(self, room: Room, *, in_depth: bool) -> None:
+        batches = [
+            Batch(sum(unit.weight for unit in units), partial(self._sweep_together, units, in_depth=in_depth))
+            for units in _batched(self._units)
+        ]
+        at_once = self._settings.replicas is not None
+        await self._replicas.work_off(batches, room, self._most_instances, at_once=at_once)
+
+    async def _sweep_together(
+        self, units: list[_OpenUnit], supervisor: Supervisor, *, in_depth: bool
+    ) -> None:
+        """What may stick to a gateway is swept one probe at a time, and to its end."""
+        is_sticky = bool(units[0].family.sticky)
+        width = 1 if is_sticky else self._width
+        for unit in units:
+            unit.supervisor = supervisor
         await in_turns(chain.from_iterable(unit.search.singles() for unit in units), width)
-        if in_depth:
+        for unit in units:
+            self._advance(unit, SHARE_OF_SINGLES)
+        if in_depth or is_sticky:
             await in_turns(chain(*[await unit.search.combinations() for unit in units]), width)
             for unit in units:
                 await unit.search.settle()
                 if self._conclude(unit) & unit.family.sticky:
-                    await self._supervisor.stop("it kept a caller's key")
+                    await supervisor.stop("it kept a caller's key")
+
+    def _advance(self, unit: _OpenUnit, share: float) -> None:
+        self._listener.advanced(self.account.label, (share - unit.share) * unit.weight)
+        unit.share = share
 
     def _conclude(self, unit: _OpenUnit) -> set[str]:
         """Returns the rules that its cells fail."""
@@ -187,5 +232,14 @@ class GatewaySweep:
         decision = decide(unit.cases, attempts, self.account.planned(route, unit.family))
         self.account.enter(route, unit.family, decision)
         self._cited += decision.cited
-        self._unit_done()
+        self._advance(unit, 1.0)
         return {cause.finding.rule for cell in decision.cells for cause in cell.causes}
+
+
+def _batched(units: list[_OpenUnit]) -> Iterator[list[_OpenUnit]]:
+    """By stage, then by route. Probes of connections mostly wait, so those of all routes wait together."""
+    batches: dict[tuple[Stage, str], list[_OpenUnit]] = {}
+    for unit in sorted(units, key=lambda unit: unit.family.stage):
+        stage = unit.family.stage
+        batches.setdefault((stage, "" if stage is Stage.CONNECTIONS else unit.route.key), []).append(unit)
+    return iter(batches.values())

@@ -2,8 +2,8 @@
 
 
 class Listener:
-    def planned(self, gateway: str, units: int) -> None:
-        """A unit is one family on one route."""
+    def planned(self, gateway: str, work: float) -> None:
+        """Work is counted in features, each on one route."""
 
     def state(self, gateway: str, text: str) -> None:
         """The gateway has moved on, or something happened to it."""
@@ -11,8 +11,11 @@ class Listener:
     def probed(self, gateway: str) -> None:
         """One more attempt has been judged and stored."""
 
-    def unit_done(self, gateway: str) -> None:
-        pass
+    def advanced(self, gateway: str, work: float) -> None:
+        """So much more of its work is done."""
+
+    def ended(self, gateway: str) -> None:
+        """What is left of its work will not be done."""
 
     def note(self, text: str) -> None:
         """Something about the run as a whole."""

@@ -27,6 +27,8 @@ from sweep.verdict.cases import Cases
 from sweep.verdict.feature_rows import PLAIN, FeatureRows
 from sweep.verdict.whole_requests import WholeRequests
 
+_FEATURES_IN_A_SAMPLE = 10
+
 
 class RunPlan:
     """`families` are in the order of their stages."""
@@ -74,6 +76,13 @@ class RunPlan:
             return WholeRequests(family.name, requests, plain, signed, route.unsupported, live=family.live)
         space = self._catalog.space(family.name, route.client, forwarded, route.model)
         return FeatureRows(family, space, plain, settings.strength, settings.features, route.unsupported)
+
+    def weight(self, family: Family, route: Route) -> int:
+        """A guess at a unit's work that builds no probe."""
+        if family.samples:
+            return _FEATURES_IN_A_SAMPLE * len(self._samples(family, route))
+        size = self._catalog.size(family.name)
+        return min(size, len(self._settings.features) or size)
 
     def in_shard(self, gateway: Gateway, route: Route, family: Family) -> bool:
         """Dealt in turn within a gateway, from a start that depends on its name alone."""

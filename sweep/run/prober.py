@@ -14,7 +14,6 @@ from sweep.drivers.interface import Route
 from sweep.families import FAMILIES
 from sweep.families.family import SMOKE_TEST, Family
 from sweep.plan.probe import Probe
-from sweep.rig.rig import Rig
 from sweep.run.sdk_notes import SdkCheck
 from sweep.run.supervisor import Supervisor
 from sweep.store.journal import Journal, Trial
@@ -68,14 +67,12 @@ class _Stored:
 class Prober:
     def __init__(
         self,
-        supervisor: Supervisor,
-        rig: Rig,
         journal: Journal,
         sdk_check: SdkCheck | None,
         warning_header: str,
         on_probe: Callable[[], None],
     ) -> None:
-        self._supervisor, self._rig, self._journal = supervisor, rig, journal
+        self._journal = journal
         self._sdk_check, self._warning_header, self._on_probe = sdk_check, warning_header.lower(), on_probe
         self._units: dict[tuple[str, str], _Stored] = defaultdict(_Stored)
         self._offsets: dict[str, int] = {}
@@ -88,7 +85,14 @@ class Prober:
         self._journal.open()
 
     async def send(
-        self, route: OpenRoute, family: Family, probe: Probe, *, alone: bool, planned: bool
+        self,
+        supervisor: Supervisor,
+        route: OpenRoute,
+        family: Family,
+        probe: Probe,
+        *,
+        alone: bool,
+        planned: bool,
     ) -> Attempt:
         """The next attempt, from the journal while it has one. One that the rig spoiled is made again."""
         unit = self._units[route.key, family.name]
@@ -101,12 +105,12 @@ class Prober:
             (SMOKE_TEST if probe.family == SMOKE else family).steps, probe=probe, plain=route.plain
         )
         earlier = (self.read(each.evidence).exchanges[0] for each in stored)
-        async with self._rig.mock.playing(probe.script, earlier):
+        async with supervisor.rig.mock.playing(probe.script, earlier):
             if family is SMOKE_TEST:
-                exchanges = await self._supervisor.unguarded(route.route, steps)
+                exchanges = await supervisor.unguarded(route.route, steps)
             else:
-                exchanges = await self._supervisor.attempt(route.route, steps, route.plain, alone=alone)
-            attempt = await self._record(route, family, probe, exchanges, planned)
+                exchanges = await supervisor.attempt(route.route, steps, route.plain, alone=alone)
+            attempt = await self._record(supervisor, route, family, probe, exchanges, planned)
             unit.taken[probe.id] += 1
         self._on_probe()
         return attempt
@@ -123,7 +127,13 @@ class Prober:
         return self._journal.read(self._offsets[evidence])
 
     async def _record(
-        self, route: OpenRoute, family: Family, probe: Probe, exchanges: list[Exchange], planned: bool
+        self,
+        supervisor: Supervisor,
+        route: OpenRoute,
+        family: Family,
+        probe: Probe,
+        exchanges: list[Exchange],
+        planned: bool,
     ) -> Attempt:
         unit = self._units[route.key, family.name]
         number = len(unit.by_probe[probe.id])
@@ -150,21 +160,21 @@ class Prober:
                 terms=_terms(route, family, probe, exchanges, self._warning_header),
             )
             family.judge(evidence)
-            await self._add_notes(trial, evidence, family, probe)
+            await self._add_notes(supervisor, trial, evidence, family, probe)
             self._offsets[evidence.id] = self._journal.append(trial)
             attempt = _attempt(trial, evidence)
         unit.add(trial, attempt)
         return attempt
 
-    async def _add_notes(self, trial: Trial, evidence: Evidence, family: Family, probe: Probe) -> None:
+    async def _add_notes(
+        self, supervisor: Supervisor, trial: Trial, evidence: Evidence, family: Family, probe: Probe
+    ) -> None:
         """What cannot be learnt later from the bytes alone."""
         client, is_own = evidence.exchanges[0].client, probe.family != SMOKE
         has_crashed = any(finding.outcome is Outcome.CRASHED for finding in evidence.findings)
         if is_own and has_crashed and family.keeps_log:
             died = any(each.client.breakdown is Breakdown.DIED for each in evidence.exchanges)
-            evidence.log = self._rig.masker.text(await self._supervisor.log(of_a_death=died))[
-                -LOG_AT_A_CRASH:
-            ]
+            evidence.log = supervisor.rig.masker.text(await supervisor.log(of_a_death=died))[-LOG_AT_A_CRASH:]
         is_first = all(each.is_blocked for each in self._units[trial.route, trial.family].by_probe[probe.id])
         if self._sdk_check and family.streamed and is_own and is_first and self._sdk_check.applies(client):
             trial.sdk_notes = await asyncio.to_thread(self._sdk_check.notes, probe, client)

@@ -18,7 +18,8 @@ def usable_cores() -> int:
 class Settings:
     """Empty `routes` and `features` mean all, rare routes only with `all_routes`. Times are in seconds.
 
-    `concurrency` caps the probes in flight on one gateway, and `jobs` the gateways probed at once.
+    `concurrency` caps the probes in flight on one instance of a gateway, and `jobs` the instances probed
+    at once. `replicas` are the instances of each gateway; without it, they are started where they pay.
     `repeat_flags` go into each command that repeats a cell. `notes` are the user's, by project.
     `unread` says which recorded requests the budget left unread. The budget counts from `began`.
     """
@@ -36,6 +37,7 @@ class Settings:
     resume: bool = False
     concurrency: int | None = None
     jobs: int | None = None
+    replicas: int | None = None
     sdk_notes: bool = True
     probe_folder: Path | None = None
     repeat_flags: tuple[str, ...] = ()

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from sweep.conversation import Text
+from sweep.drivers.interface import StartFailure
 from sweep.errors import RigError
 from sweep.families.family import SMOKE_TEST
 from sweep.families.obstacles import status_line
 from sweep.families.reading import forwarded, storable
 from sweep.run.prober import OpenRoute, Prober
+from sweep.run.supervisor import Supervisor
 from sweep.store.records import Breakdown, Exchange
 from sweep.verdict.attempt import SMOKE
 
@@ -20,7 +23,9 @@ _OPENING = 12
 """So much of the reply text shows that it came; a text cut short is a finding, not bad wiring."""
 
 
-async def smoke_test(prober: Prober, routes: Sequence[OpenRoute]) -> tuple[list[OpenRoute], dict[str, str]]:
+async def smoke_test(
+    prober: Prober, supervisor: Supervisor, routes: Sequence[OpenRoute]
+) -> tuple[list[OpenRoute], dict[str, str]]:
     """The routes that work, with the dialect that each really forwards, and by key why the others do not."""
     working: dict[str, OpenRoute] = {}
     reasons: dict[str, str] = {}
@@ -29,7 +34,7 @@ async def smoke_test(prober: Prober, routes: Sequence[OpenRoute]) -> tuple[list[
         if not all(prober.has_stored(route, SMOKE_TEST, probe) for route, probe in waiting.items()):
             await asyncio.sleep(wait)
         for route, probe in list(waiting.items()):
-            attempt = await prober.send(route, SMOKE_TEST, probe, alone=True, planned=False)
+            attempt = await prober.send(supervisor, route, SMOKE_TEST, probe, alone=True, planned=False)
             exchange = prober.read(attempt.evidence).exchanges[0]
             if exchange.client.breakdown is Breakdown.LIMIT and tries == len(WAITS):
                 raise RigError(exchange.client.failure)
@@ -41,6 +46,20 @@ async def smoke_test(prober: Prober, routes: Sequence[OpenRoute]) -> tuple[list[
             if not reason or (exchange.client.breakdown is Breakdown.HANG and tries >= MOST_HANGS):
                 del waiting[route]
     return [working[route.key] for route in routes if route.key in working], reasons
+
+
+async def admit(supervisor: Supervisor, routes: Sequence[OpenRoute]) -> None:
+    """Starts a further instance, which must serve each route as the first did. Raises `StartFailure`."""
+    for route in routes:
+        steps = partial(SMOKE_TEST.steps, probe=route.plain, plain=route.plain)
+        for wait in WAITS:
+            await asyncio.sleep(wait)
+            [exchange] = await supervisor.unguarded(route.route, steps)
+            if not (reason := _flaw(route, exchange)):
+                break
+        else:
+            await supervisor.stop()
+            raise StartFailure("smoke", supervisor.rig.masker.text(reason))
 
 
 def _flaw(route: OpenRoute, exchange: Exchange) -> str:

@@ -1,4 +1,4 @@
-"""Keeps one gateway working, so that a probe is blamed only for what it does itself.
+"""Keeps one instance of a gateway working, so that a probe is blamed only for what it does itself.
 
 An attempt that looks like a dead or locked-out gateway is followed by a plain probe. If that comes
 through, the attempt stands. If not, the attempt is void: the gateway is restarted and the probe is sent
@@ -37,7 +37,7 @@ class Supervisor:
     """`restarts` are counted by their reason. An attached gateway is not ours, so `can_restart` is false."""
 
     def __init__(self, deployment: Deployment, rig: Rig, width: int, announce: Callable[[str], None]) -> None:
-        self._deployment, self._rig, self._announce = deployment, rig, announce
+        self._deployment, self.rig, self._announce = deployment, rig, announce
         self._turns = Turns(width)
         self._instance: Instance | None = None
         self._is_fresh = self._has_worked = False
@@ -46,11 +46,12 @@ class Supervisor:
         self._given_up: StartFailure | None = None
         self.restarts: Counter[str] = Counter()
         self.can_restart = True
+        self.start_seconds = 0.0
 
     async def attempt(self, route: Route, steps: Steps, plain: Probe, *, alone: bool) -> list[Exchange]:
         """Raises `StartFailure` once the gateway has been given up."""
         exchanges: list[Exchange] = []
-        instance, strays = None, self._rig.mock.stray_count
+        instance, strays = None, self.rig.mock.stray_count
         if not alone:
             await self.start()
             async with self._turns.together():
@@ -63,7 +64,7 @@ class Supervisor:
                 if why := await self._why_down(route, plain):
                     await self._stop(why)
                 # Else its call may be a stray that only `alone` catches.
-                elif strays == self._rig.mock.stray_count:
+                elif strays == self.rig.mock.stray_count:
                     return exchanges
             return await self._attempt_alone(route, steps, plain)
 
@@ -129,7 +130,7 @@ class Supervisor:
     ) -> list[Exchange]:
         self._is_fresh = False
         await self._turns.wait_out()
-        exchanges = await steps(self._rig.caller(instance, route, alone=alone))
+        exchanges = await steps(self.rig.caller(instance, route, alone=alone))
         if not _is_suspect(exchanges):
             self._barren_starts, self._has_worked = 0, True
         else:
@@ -179,7 +180,7 @@ class Supervisor:
             self.restarts[self._restart_reason] += self.can_restart
             self._restart_reason = ""
         self._announce("starting")
-        mock = self._rig.mock
+        mock = self.rig.mock
         if not mock.upstreams:
             names = (BACKEND, *self._deployment.gateway.upstreams, REDIRECT)
             try:
@@ -187,6 +188,7 @@ class Supervisor:
             except StartFailure as failure:
                 self._given_up = failure
                 return
+        began = time.monotonic()
         try:
             self._instance = await asyncio.to_thread(self._deployment.start, mock.upstreams)
         except StartFailure as failure:
@@ -194,6 +196,7 @@ class Supervisor:
                 self._given_up = failure
             self._last_log = failure.log
             return
+        self.start_seconds = time.monotonic() - began
         mock.redirect_origin, self._is_fresh = self._instance.upstream_origins[REDIRECT], True
         if self.can_restart:
             self._turns.forget_wait()

@@ -5,9 +5,9 @@ import platform
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -22,6 +22,7 @@ from sweep.rig.limits import files_exhausted, raise_file_limit, room_for
 from sweep.run.gateway import GatewaySweep
 from sweep.run.listener import Listener
 from sweep.run.plan import RunPlan
+from sweep.run.replicas import Room
 from sweep.run.sdk_notes import SdkCheck
 from sweep.run.settings import Settings, usable_cores
 from sweep.run.tasks import cancel, side_by_side
@@ -126,7 +127,7 @@ class _Sweep:
         self._signal, self._stopped = 0, ""
         self._wake: Callable[[], object] = lambda: None
         by_memory = max(1, psutil.virtual_memory().available // MEMORY_PER_GATEWAY)
-        jobs = settings.jobs or min(usable_cores() + 1, by_memory)
+        jobs = settings.jobs or min(max(usable_cores() + 1, settings.replicas or 1), by_memory)
         widest = settings.concurrency or max((each.gateway.concurrency for each in deployments), default=1)
         self._running, self._widest = room_for(raise_file_limit(), jobs + (1 < jobs < by_memory), widest)
         self._probing = min(jobs, self._running)
@@ -137,8 +138,8 @@ class _Sweep:
     def _on_loop_error(self, loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         """A mock that cannot accept a connection is heard of only here."""
         if limit := files_exhausted(context.get("exception")):
-            for gateway in self._gateways:
-                gateway.rig.mock.hit_limit(limit)
+            for rig in (rig for gateway in self._gateways for rig in gateway.rigs):
+                rig.mock.hit_limit(limit)
         else:
             loop.default_exception_handler(context)
 
@@ -187,20 +188,29 @@ class _Sweep:
             await self._each(GatewaySweep.first_pass, close=False)
         await self._each(GatewaySweep.finish, close=True)
 
-    async def _each(self, work: Callable[[GatewaySweep], Awaitable[None]], *, close: bool) -> None:
-        """While some gateways are probed, the next installs and starts. The largest goes first."""
+    async def _each(self, work: Callable[[GatewaySweep, Room], Awaitable[None]], *, close: bool) -> None:
+        """While some gateways are probed, the next installs and starts. The slowest goes first.
+
+        Room for a further instance of a gateway is given out once no other gateway waits for its first.
+        """
         probing, running = asyncio.Semaphore(self._probing), asyncio.Semaphore(self._running)
+
+        @asynccontextmanager
+        async def room() -> AsyncIterator[None]:
+            async with running, probing:
+                yield
 
         async def sweep(gateway: GatewaySweep) -> None:
             async with running:
                 await gateway.open()
                 if gateway.has_work:
                     async with probing:
-                        await work(gateway)
+                        await work(gateway, room)
                 if close:
                     await gateway.close()
 
-        ordered = sorted(self._gateways, key=lambda gateway: -gateway.account.unit_count)
+        # A manifest allows fewer probes in flight where the gateway is slow.
+        ordered = sorted(self._gateways, key=lambda each: -each.weight / each.deployment.gateway.concurrency)
         await side_by_side(map(sweep, ordered))
 
     def store(self, provenance: Provenance) -> Ending:

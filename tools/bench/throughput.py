@@ -92,10 +92,11 @@ async def _rates(deployment: Deployment, folder: Path, rounds: int) -> list[tupl
     rig, probes = Rig(mock, 60, Masker()), list(_probes(deployment))
     begin(folder, "", {}, resume=False)
     journal = Journal(folder, "bench", "0")
-    prober = Prober(Supervisor(kept, rig, width, lambda text: None), rig, journal, None, "", lambda: None)
+    prober = Prober(journal, None, "", lambda: None)
+    send = partial(prober.send, Supervisor(kept, rig, width, lambda text: None))
     prober.open()
     family = FAMILIES["request"]
-    sends = [partial(prober.send, route, family, probe, alone=False, planned=True) for route, probe in probes]
+    sends = [partial(send, route, family, probe, alone=False, planned=True) for route, probe in probes]
 
     async def rate(jobs: list[Callable[[], Awaitable[object]]]) -> float:
         began = time.perf_counter()
@@ -106,7 +107,7 @@ async def _rates(deployment: Deployment, folder: Path, rounds: int) -> list[tupl
         async with session.post(call.path, data=body, headers=call.request.headers) as response:
             await response.read()
 
-    warm_up = [await send() for send in sends]
+    warm_up = [await each() for each in sends]
     exchanges = [prober.read(attempt.evidence).exchanges[0] for attempt in warm_up]
     answered = (call for each in reversed(exchanges) if (call := forwarded(each)))
     canned = {call.dialect: bytes_of(call.response) for call in answered}

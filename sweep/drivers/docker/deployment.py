@@ -25,6 +25,7 @@ from sweep.drivers.interface import (
     UPSTREAM_KEY,
     DriverLost,
     Installed,
+    Replication,
     StartFailure,
     Upstream,
     Upstreams,
@@ -158,9 +159,9 @@ class DockerDeployment(BaseDeployment):
         pin, notes = self._build() if self._is_built else self._pull()
         with stage("start"):
             self._link = self._choose_link()
-        return Installed(
-            "docker", pin, tuple(filter(None, (*self.config.manifest.notes, *notes, self._link.note)))
-        )
+        notes = tuple(filter(None, (*self.config.manifest.notes, *notes, self._link.note)))
+        news = tuple(filter(None, [self._link.note]))
+        return Installed("docker", pin, notes, news, Replication.FREELY)
 
     def _pull(self) -> tuple[str, tuple[str, ...]]:
         with stage("pull"):

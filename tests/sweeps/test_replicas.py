@@ -1,0 +1,87 @@
+"""Several instances of a gateway give the cells of one."""
+
+import asyncio
+from contextlib import nullcontext
+from types import SimpleNamespace
+
+import pytest
+
+from sweep.drivers.interface import Installed, Replication, StartFailure
+from sweep.run import replicas
+from sweep.run.replicas import Batch, Replicas, most_instances
+from sweep.store.folder import load_run
+from tests.sweeps.harness import arguments, invoke, verdicts
+
+
+def swept(out, *flags):
+    routes = ("--route", "openai-chat:openai-chat", "--route", "gemini:gemini")
+    words = arguments(
+        out, "drops_temperature", family="request", flags=(*routes, "--feature", "temperature", *flags)
+    )
+    result = invoke(*words)
+    assert result.exit_code == 0, result.output
+    return load_run(out), result.output
+
+
+def test_replicas_give_the_same_cells_and_their_journal_resumes(tmp_path):
+    one, said_of_one = swept(tmp_path / "one")
+    two, said = swept(tmp_path / "two", "--replicas", "2")
+    assert "instance 2 joins" in said
+    assert "instance 2" not in said_of_one
+    assert verdicts(two) == verdicts(one)
+    assert any(cell.outcome == "dropped" for cell in two.cells)
+    resumed, said = swept(tmp_path / "two", "--resume")
+    assert verdicts(resumed) == verdicts(one)
+    assert "done, 0 probes" in said
+
+
+def test_a_users_own_program_is_replicated_only_if_asked_and_an_attached_one_never(monkeypatch):
+    monkeypatch.setattr(replicas, "usable_cores", lambda: 2)
+    counts = [
+        [most_instances(Installed("", replication=kind), asked) for asked in (None, 1, 3)]
+        for kind in Replication
+    ]
+    assert counts == [[1, 1, 1], [1, 1, 3], [2, 1, 3]]
+
+
+def worked_off(*, second_starts=True, at_once=True, failing=None):
+    done, said = [], []
+
+    def make():
+        return SimpleNamespace(stop=lambda: asyncio.sleep(0), start_seconds=0.0)
+
+    async def admit(supervisor):
+        if not second_starts:
+            raise StartFailure("start", "no memory")
+
+    team = Replicas(make, admit, said.append)
+
+    def batch(number):
+        async def work(supervisor):
+            await asyncio.sleep(0)
+            if team.all.index(supervisor) == failing:
+                raise StartFailure("start", "given up")
+            done.append((number, team.all.index(supervisor)))
+
+        return Batch(1, work)
+
+    asyncio.run(team.work_off([batch(n) for n in range(6)], nullcontext, 2, at_once=at_once))
+    assert sorted(number for number, _ in done) == list(range(6))
+    return {instance for _, instance in done}, said
+
+
+def test_each_batch_is_done_once_by_one_of_the_instances():
+    assert worked_off() == ({0, 1}, ["instance 2 joins"])
+
+
+def test_a_replica_that_does_not_start_leaves_its_share_to_the_first():
+    assert worked_off(second_starts=False) == ({0}, ["instance 2 did not start: no memory"])
+
+
+def test_little_work_starts_no_replica():
+    assert worked_off(at_once=False) == ({0}, [])
+
+
+def test_the_failure_of_a_replica_at_work_is_not_swallowed():
+    with pytest.raises(StartFailure, match="given up"):
+        worked_off(failing=1)

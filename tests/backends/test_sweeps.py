@@ -21,7 +21,7 @@ def rules(cell):
     return {cause.finding.rule for cause in cell.causes}
 
 
-@pytest.mark.parametrize("backend", ["vllm", "deepseek", "strict-chat", "gemini-3", "codex"])
+@pytest.mark.parametrize("backend", ["vllm", "deepseek", "strict-chat", "llama-cpp", "gemini-3", "codex"])
 def test_a_translator_that_knows_the_backend_has_no_failing_cell(tmp_path, backend):
     flags = ["--runs", 1, "--strength", 1]
     run = sweep(

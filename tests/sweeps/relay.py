@@ -96,7 +96,8 @@ class Call:
     def send(self):
         """The backend's answer, in the client's dialect."""
         try:
-            return self._relay() if self.backend in (None, self.client) else self._translate()
+            is_same = translator.dialect_of(self.backend) in (None, self.client)
+            return self._relay() if is_same else self._translate()
         except (OSError, http.client.HTTPException) as error:
             return self.error(502, f"the backend cannot be reached: {type(error).__name__}")
 

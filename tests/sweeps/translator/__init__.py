@@ -2,6 +2,7 @@
 
 It imports only the standard library, and nothing of `sweep`, so that it is an independent check on it.
 A request goes through the shape of Anthropic's Messages, and an answer through the pieces of `pieces.py`.
+What Messages has no place for travels under the key `more`, or in a block of a type of its own.
 
 A client's module has    read_request, write_reply, write_stream and write_error.
 A backend's module has   path, key_headers, tool_name, write_request, read_reply and read_stream.
@@ -13,7 +14,7 @@ from dataclasses import replace
 from . import anthropic, chat, gemini, ollama, responses
 from .pieces import Call, Failure, Refused, Stop
 from .servers import SERVERS
-from .wire import error_message, flattened
+from .wire import error_message, flattened, narrowed
 
 CLIENTS = {"anthropic": anthropic, "openai-chat": chat}
 BACKENDS = {
@@ -30,6 +31,10 @@ def client_of(path):
     return "openai-chat" if path.partition("?")[0].endswith("/chat/completions") else "anthropic"
 
 
+def dialect_of(backend):
+    return SERVERS.get(backend, (backend,))[0]
+
+
 class Translation:
     """One call. `path` and `body` are what the backend is to get. Raises `Refused` for a bad request."""
 
@@ -38,7 +43,7 @@ class Translation:
         self.client, self.backend, self.asked = CLIENTS[client], BACKENDS[dialect], body
         try:
             request = self.client.read_request(body)
-            request = request if dialect == "anthropic" else flattened(request)
+            request = narrowed(request) if dialect == "anthropic" else flattened(request)
             self.path, self.body = self.backend.path(request), self.backend.write_request(request)
             if adapt:
                 adapt(self.body, request)

@@ -2,12 +2,13 @@
 
 import base64
 import copy
+import itertools
 import json
 import re
 from collections import deque
 from dataclasses import dataclass, field
 
-from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought, Usage
+from .pieces import Arguments, Call, Failure, NextChoice, Refusal, Stop, Text, Thought, Usage
 from .wire import blocks, event, new_id, of_type, payloads, present, require
 
 _ENCODED = "toolu_b64_"
@@ -71,8 +72,10 @@ def write_error(status, message):
 
 def write_reply(pieces, asked):
     message = _Message()
-    for piece in pieces:
+    for piece in itertools.takewhile(lambda piece: not isinstance(piece, NextChoice), pieces):
         message.add(piece)
+    for usage in (piece for piece in pieces if isinstance(piece, Usage)):
+        message.add(usage)
     content = [block.whole() for block in message.blocks]
     return _envelope(asked) | {"content": content, **message.ending(), "usage": _usage(message.usage)}
 

@@ -4,13 +4,17 @@ import json
 import time
 
 from . import anthropic, wire
-from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought, Usage
+from .pieces import Arguments, Call, Failure, NextChoice, Refusal, Stop, Text, Thought, Usage
 from .wire import blocks, event, joined, of_type, present
 
 _STOPS = {"length": "length", "content_filter": "filter"}
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
 _DEFAULT_MAX_TOKENS = 8192
 _WEB_SEARCH = {"type": "web_search_20250305", "name": "web_search"}
+_FREE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+"""A custom tool as a function."""
+_MORE = """seed n frequency_penalty presence_penalty logprobs top_logprobs response_format verbosity metadata
+    service_tier prompt_cache_key prompt_cache_retention""".split()  # noqa: SIM905
 
 # As a backend's dialect.
 
@@ -172,8 +176,16 @@ def read_request(body):
             format=schema and {"type": "json_schema", "schema": schema},
         ),
         stream=body.get("stream"),
+        more={key: body[key] for key in _MORE if key in body}
+        | {"has_no_limit": not body.keys() & {"max_completion_tokens", "max_tokens"}}
+        | _allowed(body.get("tool_choice")),
     )
     return anthropic.check(request)
+
+
+def _allowed(choice):
+    tools = choice.get("allowed_tools", {}).get("tools", ()) if isinstance(choice, dict) else ()
+    return present(allowed=[tool["function"]["name"] for tool in tools])
 
 
 def _modern(body):
@@ -190,6 +202,9 @@ def _modern(body):
 
 
 def _read_tool(tool):
+    if custom := tool.get("custom"):
+        function = present(name=custom["name"], description=custom.get("description"))
+        return function | {"input_schema": _FREE_TEXT, "more": {"custom": custom}}
     function = tool["function"]
     return present(
         name=function.get("name"),
@@ -214,23 +229,36 @@ def _read_tool_choice(body):
 
 
 def _read_message(message):
-    """Reasoning is left out: Anthropic takes back only what it has signed."""
-    content = [_read_part(part) for part in blocks(message.get("content") or message.get("refusal") or None)]
+    refusal = message.get("refusal") and [{"type": "refusal", "refusal": message["refusal"]}]
+    content = [_read_part(part) for part in blocks(message.get("content") or refusal or None)]
+    if thinking := message.get("reasoning_content"):
+        content.insert(0, {"type": "thinking", "thinking": thinking, "more": {"is_unsigned": True}})
     if message["role"] == "tool":
         result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": content}
         return {"role": "user", "content": [result | present(cache_control=message.get("cache_control"))]}
     for call in message.get("tool_calls") or ():
-        name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"] or "{}")
-        content.append({"type": "tool_use", "id": call["id"], "name": name, "input": arguments})
+        if "custom" in call:
+            said = call["custom"] | {"input": {"input": call["custom"]["input"]}, "more": {"is_custom": True}}
+        else:
+            function = call["function"]
+            said = {"name": function["name"], "input": json.loads(function["arguments"] or "{}")}
+        content.append({"type": "tool_use", "id": call["id"], **said})
     return {"role": "system" if message["role"] == "developer" else message["role"], "content": content}
 
 
 def _read_part(part):
     match part:
-        case {"type": "text", "text": text} | {"type": "refusal", "refusal": text}:
+        case {"type": "text", "text": text}:
             block = {"type": "text", "text": text}
-        case {"type": "image_url", "image_url": {"url": url}}:
-            block = {"type": "image", "source": _read_source(url)}
+        case {"type": "refusal", "refusal": text}:
+            block = {"type": "text", "text": text, "more": {"is_refusal": True}}
+        case {"type": "image_url", "image_url": {"url": url} as image}:
+            block = present(type="image", source=_read_source(url), more=present(detail=image.get("detail")))
+        case {"type": "input_audio", "input_audio": {"data": data, "format": kind}}:
+            source = {"type": "base64", "media_type": f"audio/{kind}", "data": data}
+            block = {"type": "audio", "source": source}
+        case {"type": "file", "file": {"file_id": file_id}}:
+            block = {"type": "file_id", "file_id": file_id}
         case {"type": "file", "file": {"file_data": url} as file}:
             block = present(type="document", source=_read_source(url), title=file.get("filename"))
         case _:
@@ -252,6 +280,17 @@ def write_error(status, message):
 
 
 def write_reply(pieces, asked):
+    choices, usage = [[]], Usage()
+    for piece in pieces:
+        if isinstance(piece, NextChoice):
+            choices.append([])
+        usage = piece if isinstance(piece, Usage) else usage
+        choices[-1].append(piece)
+    written = [_choice(index, each) for index, each in enumerate(choices)]
+    return _envelope("chat.completion", asked) | {"choices": written, "usage": _usage(usage)}
+
+
+def _choice(index, pieces):
     answer, message, calls = _Answer(), {"role": "assistant", "content": None}, []
     for delta in filter(None, map(answer.delta, pieces)):
         for call in delta.pop("tool_calls", ()):
@@ -259,8 +298,7 @@ def write_reply(pieces, asked):
                 calls.append(_call(call["id"], call["function"]["name"], ""))
             calls[call["index"]]["function"]["arguments"] += call["function"]["arguments"]
         message |= {key: (message.get(key) or "") + text for key, text in delta.items()}
-    choice = {"index": 0, "message": message | present(tool_calls=calls), "finish_reason": answer.finish()}
-    return _envelope("chat.completion", asked) | {"choices": [choice], "usage": _usage(answer.usage)}
+    return {"index": index, "message": message | present(tool_calls=calls), "finish_reason": answer.finish()}
 
 
 def write_stream(pieces, asked):

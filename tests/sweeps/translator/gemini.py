@@ -4,7 +4,7 @@ import json
 import mimetypes
 
 from . import wire
-from .pieces import Arguments, Call, Failure, Stop, Text, Thought, Usage
+from .pieces import Arguments, Call, Failure, NextChoice, Stop, Text, Thought, Usage
 from .wire import blocks, joined, of_type, present
 
 _MODES = {"auto": "AUTO", "any": "ANY", "tool": "ANY", "none": "NONE"}
@@ -29,8 +29,8 @@ def tool_name(name):
 
 
 def write_request(request):
-    names, schema = wire.call_names(request), wire.output_schema(request)
-    choice = request.get("tool_choice")
+    choice, schema, more = request.get("tool_choice"), wire.output_schema(request), wire.more(request)
+    is_json = schema or more.get("response_format", {}).get("type") == "json_object"
     tools = [
         present(
             name=each["name"], description=each.get("description"), parametersJsonSchema=each["input_schema"]
@@ -39,33 +39,36 @@ def write_request(request):
         if each.get("name") != "code_execution"
     ]
     return present(
-        systemInstruction=present(parts=_parts(request.get("system"), names)),
+        systemInstruction=present(parts=_parts(request.get("system"))),
         contents=[
             {
                 "role": "model" if each["role"] == "assistant" else "user",
-                "parts": _parts(each["content"], names),
+                "parts": _parts(each["content"]),
             }
             for each in request["messages"]
         ],
         tools=[{"functionDeclarations": tools}] * bool(tools)
         + [{"codeExecution": {}}] * (len(tools) < len(request.get("tools", ()))),
-        toolConfig=choice and {"functionCallingConfig": _calling(choice)},
+        toolConfig=choice and {"functionCallingConfig": _calling(choice, more.get("allowed"))},
         generationConfig=present(
-            maxOutputTokens=request["max_tokens"],
+            maxOutputTokens=wire.max_tokens(request),
+            seed=more.get("seed"),
+            candidateCount=more.get("n"),
             temperature=request.get("temperature"),
             topP=request.get("top_p"),
             topK=request.get("top_k"),
             stopSequences=request.get("stop_sequences"),
-            responseMimeType=schema and "application/json",
+            responseMimeType="application/json" if is_json else None,
             responseJsonSchema=schema,
             thinkingConfig=_thinking(request),
         ),
     )
 
 
-def _calling(choice):
-    names = [choice["name"]] if "name" in choice else None
-    return present(mode=_MODES[choice["type"]], allowedFunctionNames=names)
+def _calling(choice, allowed):
+    names = [choice["name"]] if "name" in choice else allowed
+    mode = "VALIDATED" if names and choice["type"] == "auto" else _MODES[choice["type"]]
+    return present(mode=mode, allowedFunctionNames=names)
 
 
 def _thinking(request):
@@ -76,22 +79,27 @@ def _thinking(request):
     return present(thinkingBudget=budget, includeThoughts=wire.shows_thinking(request) or None)
 
 
-def _parts(content, names):
+def _parts(content):
     """Before Gemini 3 a result holds no media, so they follow the results."""
     results = of_type(content, "tool_result")
     moved = [block for result in results for block in of_type(result.get("content"), "image", "document")]
     rest = [block for block in blocks(content) if block["type"] not in ("tool_result", "redacted_thinking")]
     rest = [block for block in rest if block.get("thinking") != ""]
-    return [_part(block, names) for block in (*results, *moved, *rest)]
+    return [_part(block) | _resolution(block) for block in (*results, *moved, *rest)]
 
 
-def _part(block, names):
+def _resolution(block):
+    level = {"low": "LOW", "high": "HIGH", "original": "ULTRA_HIGH"}.get(wire.more(block).get("detail"))
+    return present(mediaResolution=level and {"level": f"MEDIA_RESOLUTION_{level}"})
+
+
+def _part(block):
     match block:
         case {"type": "text", "text": text}:
             return {"text": text}
         case {"type": "thinking", "thinking": text}:
             return {"text": text, "thought": True}
-        case {"type": "image" | "document", "source": {"type": "base64" | "text"} as source}:
+        case {"type": "image" | "document" | "audio", "source": {"type": "base64" | "text"} as source}:
             return {"inlineData": {"mimeType": source["media_type"], "data": wire.base64_of(source)}}
         case {"type": "image" | "document", "source": {"url": url}}:
             return {"fileData": {"mimeType": mimetypes.guess_type(url.partition("?")[0])[0], "fileUri": url}}
@@ -100,8 +108,13 @@ def _part(block, names):
             return present(functionCall=call, thoughtSignature=_signatures.get(block["id"]))
         case {"type": "tool_result"}:
             response = {"error" if block.get("is_error") else "output": joined(block.get("content"))}
-            return {"functionResponse": {"name": names[block["tool_use_id"]], "response": response}}
+            return {"functionResponse": {"name": _name_of(block), "response": response}}
     raise wire.unknown(block)
+
+
+def _name_of(result):
+    wire.require(result["name"], "a tool's result answers no call")
+    return result["name"]
 
 
 def read_reply(body):
@@ -117,7 +130,8 @@ def _read_chunk(chunk, is_whole):
     if "error" in chunk:
         yield Failure(chunk["error"]["message"])
         return
-    for candidate in chunk.get("candidates", ())[:1]:
+    for number, candidate in enumerate(chunk.get("candidates", ())[: None if is_whole else 1]):
+        yield from [NextChoice()] * bool(number)
         for index, part in enumerate(candidate.get("content", {}).get("parts", ())):
             # A stream does not mark where a part ends.
             yield from _read_part(part, index if is_whole else None)

@@ -19,15 +19,19 @@ def tool_name(name):
 
 def write_request(request):
     system = [{"role": "system", "content": request["system"]}] if request.get("system") else []
-    names, effort = wire.call_names(request), wire.effort(request)
+    more, effort = wire.more(request), wire.effort(request)
+    is_json = more.get("response_format", {}).get("type") == "json_object"
     return present(
         model=request["model"],
-        messages=[each for message in (*system, *request["messages"]) for each in _messages(message, names)],
+        messages=[each for message in (*system, *request["messages"]) for each in _messages(message)],
         tools=[_tool(tool) for tool in request.get("tools", ())],
-        format=wire.output_schema(request),
+        format="json" if is_json else wire.output_schema(request),
+        logprobs=more.get("logprobs"),
+        top_logprobs=more.get("top_logprobs"),
         think=effort and effort != "none",
         options=present(
-            num_predict=request["max_tokens"],
+            num_predict=wire.max_tokens(request),
+            **{key: more.get(key) for key in ("seed", "frequency_penalty", "presence_penalty")},
             temperature=request.get("temperature"),
             top_p=request.get("top_p"),
             top_k=request.get("top_k"),
@@ -44,9 +48,9 @@ def _tool(tool):
     return {"type": "function", "function": function}
 
 
-def _messages(message, names):
+def _messages(message):
     for result in of_type(message["content"], "tool_result"):
-        yield _message("tool", result.get("content")) | {"tool_name": names[result["tool_use_id"]]}
+        yield _message("tool", result.get("content")) | {"tool_name": result["name"]}
     if rest := [block for block in blocks(message["content"]) if block["type"] != "tool_result"]:
         yield _message(message["role"], rest)
 

@@ -43,6 +43,11 @@ class Arguments:
 
 
 @dataclass
+class NextChoice:
+    """The pieces that follow are those of another answer to the same request."""
+
+
+@dataclass
 class Stop:
     """`reason` is end, length or filter. An end after a call is a stop for tools."""
 

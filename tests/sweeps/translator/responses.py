@@ -8,7 +8,9 @@ from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought
 from .wire import blocks, joined, present
 
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
+_PARTS = ("text", "image", "document", "file_id")
 _STOPS = {"max_output_tokens": "length", "content_filter": "filter"}
+_AS_IN_CHAT = ("top_logprobs", "metadata", "service_tier", "prompt_cache_key", "prompt_cache_retention")
 _SIGNED = "responses:"
 """Opens a signature that holds an item's id and its encrypted content. No other is sent to the backend."""
 
@@ -21,28 +23,41 @@ def path(request):
 
 def write_request(request):
     system = [{"role": "system", "content": request["system"]}] if request.get("system") else []
-    schema, effort = wire.output_schema(request), wire.effort(request)
+    more, effort = wire.more(request), wire.effort(request)
+    messages = (*system, *request["messages"])
+    custom = {b["id"] for m in messages for b in blocks(m["content"]) if wire.more(b).get("is_custom")}
     thinks = request.get("thinking", {}).get("type") in ("enabled", "adaptive")
     return present(
         model=request["model"],
-        input=[item for message in (*system, *request["messages"]) for item in _items(message)],
+        input=[item for message in messages for item in _items(message, custom)],
         tools=[_tool(tool) for tool in request.get("tools", ())],
-        tool_choice=_tool_choice(request.get("tool_choice")),
+        tool_choice=_tool_choice(request.get("tool_choice"), more.get("allowed")),
         parallel_tool_calls=wire.parallel_calls(request),
-        max_output_tokens=request["max_tokens"],
+        max_output_tokens=wire.max_tokens(request),
         temperature=request.get("temperature"),
         top_p=request.get("top_p"),
         user=request.get("metadata", {}).get("user_id"),
         reasoning=present(effort=effort, summary="auto" if wire.shows_thinking(request) else None),
-        include=["reasoning.encrypted_content"] if thinks else None,
-        text=schema
-        and {"format": {"type": "json_schema", "name": "answer", "schema": schema, "strict": True}},
+        include=["reasoning.encrypted_content"] * thinks
+        + ["message.output_text.logprobs"] * bool(more.get("logprobs")),
+        text=present(format=_format(request), verbosity=more.get("verbosity")),
+        **{key: more.get(key) for key in _AS_IN_CHAT},
         stream=request.get("stream"),
         store=False,
     )
 
 
+def _format(request):
+    if given := wire.more(request).get("response_format"):
+        return {"type": given["type"], **given.get("json_schema", {})}
+    schema = wire.output_schema(request)
+    return schema and {"type": "json_schema", "name": "answer", "schema": schema, "strict": True}
+
+
 def _tool(tool):
+    if custom := wire.more(tool).get("custom"):
+        form = custom.get("format", {"type": "text"})
+        return custom | {"type": "custom", "format": {"type": form["type"], **form.get("grammar", {})}}
     if tool.get("type", "").startswith("code_execution"):
         return {"type": "code_interpreter", "container": {"type": "auto"}}
     return present(
@@ -55,32 +70,53 @@ def _tool(tool):
     )
 
 
-def _tool_choice(choice):
+def _tool_choice(choice, allowed):
+    if allowed:
+        tools = [{"type": "function", "name": tool_name(name)} for name in allowed]
+        return {"type": "allowed_tools", "mode": _CHOICES[choice["type"]], "tools": tools}
     if choice and choice["type"] == "tool":
         return {"type": "function", "name": tool_name(choice["name"])}
     return choice and _CHOICES[choice["type"]]
 
 
-def _items(message):
+def _items(message, custom):
+    """`custom` are the ids of the calls to custom tools."""
     role, content = message["role"], blocks(message["content"])
-    for is_part, run in itertools.groupby(content, lambda b: b["type"] in ("text", "image", "document")):
+    for is_part, run in itertools.groupby(content, lambda b: b["type"] in _PARTS):
         if not is_part:
-            items = (_item(block) for block in run if block["type"] != "redacted_thinking")
+            items = (_item(block, custom) for block in run if block["type"] != "redacted_thinking")
             yield from (item for item in items if item.get("summary") != [] or "encrypted_content" in item)
         elif role == "assistant":
-            yield {"role": role, "content": joined(run)}
+            yield _said(list(run))
         else:
             yield {"role": role, "content": [_part(block) for block in run]}
 
 
-def _item(block):
+def _said(texts):
+    if not any(wire.more(text).get("is_refusal") for text in texts):
+        return {"role": "assistant", "content": joined(texts)}
+    parts = [
+        {"type": "refusal", "refusal": text["text"]}
+        if wire.more(text).get("is_refusal")
+        else {"type": "output_text", "text": text["text"], "annotations": []}
+        for text in texts
+    ]
+    item = {"type": "message", "id": wire.new_id("msg_"), "status": "completed"}
+    return item | {"role": "assistant", "content": parts}
+
+
+def _item(block, custom):
     match block["type"]:
+        case "tool_use" if block["id"] in custom:
+            call = {"call_id": block["id"], "name": block["name"], "input": block["input"]["input"]}
+            return {"type": "custom_tool_call", **call}
         case "tool_use":
             name, arguments = tool_name(block["name"]), json.dumps(block["input"])
             return {"type": "function_call", "call_id": block["id"], "name": name, "arguments": arguments}
         case "tool_result":
             output = [_part(each) for each in blocks(block.get("content"))]
-            return {"type": "function_call_output", "call_id": block["tool_use_id"], "output": output or ""}
+            kind = "custom_tool_call_output" if block["tool_use_id"] in custom else "function_call_output"
+            return {"type": kind, "call_id": block["tool_use_id"], "output": output or ""}
         case "thinking":
             summary = [{"type": "summary_text", "text": block["thinking"]}] if block["thinking"] else []
             item = {"type": "reasoning", "id": wire.new_id("rs_"), "summary": summary}
@@ -95,7 +131,10 @@ def _part(block):
         case {"type": "text", "text": text}:
             return {"type": "input_text", "text": text}
         case {"type": "image", "source": source}:
-            return {"type": "input_image", "image_url": wire.url_of(source), "detail": "auto"}
+            detail = wire.more(block).get("detail", "auto")
+            return {"type": "input_image", "image_url": wire.url_of(source), "detail": detail}
+        case {"type": "file_id", "file_id": file_id}:
+            return {"type": "input_file", "file_id": file_id}
         case {"type": "document", "source": {"url": url}}:
             return {"type": "input_file", "file_url": url}
         case {"type": "document", "source": {"type": "base64" | "text"} as source}:

@@ -45,6 +45,14 @@ def vllm(body, request):
     body |= wire.present(top_k=request.get("top_k"))
 
 
+def llama_cpp(body, request):
+    """A text model takes no media."""
+    vllm(body, request)
+    for message in body["messages"]:
+        if isinstance(message.get("content"), list):
+            message["content"] = [part for part in message["content"] if part["type"] == "text"] or ""
+
+
 def deepseek(body, request):
     if body.get("reasoning_effort") == "none":
         del body["reasoning_effort"]
@@ -97,6 +105,7 @@ SERVERS = {
     "openai-responses": ("openai-responses", openai_responses),
     "codex": ("openai-responses", codex),
     "vllm": ("openai-chat", vllm),
+    "llama-cpp": ("openai-chat", llama_cpp),
     "deepseek": ("openai-chat", deepseek),
     "strict-chat": ("openai-chat", strict_chat),
     "gemini-3": ("gemini", gemini_3),

@@ -82,6 +82,36 @@ def joined(content, kind="text"):
     return "\n\n".join(block[kind] for block in of_type(content, kind))
 
 
+def more(holder):
+    return holder.get("more", {})
+
+
+def narrowed(request):
+    """For Anthropic: without `more`, and without reasoning that it has not signed."""
+
+    def plain(holder):
+        return {key: value for key, value in holder.items() if key != "more"}
+
+    def content(given):
+        if isinstance(given, str):
+            return given
+        for block in given:
+            if block["type"] in ("audio", "file_id"):
+                raise unknown(block)
+        kept = (plain(block) for block in given if not more(block).get("is_unsigned"))
+        return [b | {"content": content(b["content"])} if b.get("content") else b for b in kept]
+
+    tools = present(tools=list(map(plain, request.get("tools", ()))))
+    messages = [each | {"content": content(each["content"])} for each in request["messages"]]
+    system = present(system=content(request.get("system", "")) or None)
+    return plain(request) | system | tools | {"messages": messages}
+
+
+def max_tokens(request):
+    """The client's own limit, not the one that Messages cannot do without."""
+    return None if more(request).get("has_no_limit") else request["max_tokens"]
+
+
 def flattened(request):
     """For other vendors: search results and documents of blocks as texts, results in the calls' order."""
     order = list(call_names(request))
@@ -99,7 +129,15 @@ def flattened(request):
     def place(block):
         return order.index(block["tool_use_id"]) if block.get("tool_use_id") in order else len(order)
 
-    messages = [each | {"content": sorted(flat(each["content"]), key=place)} for each in request["messages"]]
+    messages, names = [], {}
+    for message in request["messages"]:
+        content = list(flat(message["content"]))
+        names |= {call["id"]: call["name"] for call in of_type(content, "tool_use")}
+        for result in of_type(content, "tool_result"):
+            result["name"] = names.get(result["tool_use_id"])  # a later call may take the id again
+        if messages and of_type(content, "tool_result") and of_type(messages[-1]["content"], "tool_result"):
+            content = messages.pop()["content"] + content
+        messages.append(message | {"content": sorted(content, key=place)})
     return request | {"messages": messages}
 
 

@@ -43,7 +43,9 @@ REPLY = Reply(
 
 
 def without_places(payload):
-    return dataclasses.asdict(payload, dict_factory=lambda items: {k: v for k, v in items if k != "at"})
+    """Nor the raw payload, which is kept only to quote from."""
+    places = ("at", "wire")
+    return dataclasses.asdict(payload, dict_factory=lambda items: {k: v for k, v in items if k not in places})
 
 
 def over_the_wire(body):

@@ -48,6 +48,8 @@ def test_a_second_turn_answers_each_call(dialect):
     probe = space.probe(space.alone("tool_use.parallel"), "m")
     turn = DIALECTS[dialect].writer.next_turn(json.loads(probe.body), plain_reply(probe, dialect), "all well")
     assert json.dumps(turn).count("all well") == 2
+    if dialect == "ollama":  # the server gives each call an id, which the Python SDK's type lacks
+        assert all(call.pop("id") for call in turn["messages"][-3]["tool_calls"])
     if dialect != "openai-chat":  # its reply message has keys that the request type leaves out
         check_request(dialect, turn)
 

@@ -92,7 +92,7 @@ DIALECT = Dialect(
     ),
     places=PLACES,
     traits=Traits(
-        calls_end_a_turn=True,  # vercel/ai pull 16312; BerriAI/litellm issue 22946
+        calls_end_a_turn=True,  # vercel/ai pull 16312; stacklok/mecatl issue 1465
         refusal_is_a_stop=True,
         signs_citations=True,
         cache_lifetimes=("1h",),

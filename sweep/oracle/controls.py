@@ -259,8 +259,14 @@ def _cache(control: _Control) -> None:
 
 
 def _validated_calls(control: _Control) -> None:
-    """Gemini's way to hold all calls to their schemas stands in for strict tools."""
-    if control.source or not any("strict" in tool.traits for tool in control.request.tools):
+    """Gemini's way to hold all calls to their schemas stands in for strict tools.
+
+    It is also the only mode that takes allowed names and forces no call.
+    """
+    choice = control.request.controls.get("tool_choice")
+    is_among_names = choice and choice.value.get("mode") == "auto" and choice.value.get("names")
+    is_strict = any("strict" in tool.traits for tool in control.request.tools)
+    if control.source or not (is_strict or is_among_names):
         control.plainly()
 
 

@@ -8,14 +8,15 @@ import pandas as pd
 from sweep.report.escaping import Markdown, clipped
 from sweep.report.layout import counted, first_few, markdown_table
 from sweep.report.scores import Score, Scoreboard, short_name
-from sweep.store.records import FAILURES, IMPACTS, MEASURED, Cell, Outcome
+from sweep.store.records import FAILURES, IMPACTS, MEASURED, TRAFFIC_FAMILIES, Cell, Outcome
 
+_FAILED_REQUESTS = (Outcome.INVALID, Outcome.REJECTED, Outcome.CRASHED)
 _NAMED, _LONGEST_SETTING = 4, 100
 
 
 @dataclass(frozen=True)
 class Mending:
-    """On one route, `variant` preserves the cells that are `mended`, and does worse on those in `costs`.
+    """On one route, `variant` cures the cells that are `mended`, and does worse on those in `costs`.
 
     `compared` cells were measured both ways. `settings` are those that only the variant has.
     """
@@ -76,7 +77,7 @@ class Variants:
         return Mending(
             variant=variant,
             settings=[_news(setting, usual) for setting in own if setting not in usual],
-            mended=[was for was, now in both if was.outcome in FAILURES and now.outcome == Outcome.PRESERVED],
+            mended=[was for was, now in both if _is_mended(was, now)],
             costs=sorted(costs, key=_harm),
             compared=len(both),
         )
@@ -115,6 +116,14 @@ def _is_variant(other: Score, score: Score) -> bool:
 
 def _measured(cells: Sequence[Cell]) -> dict[str, Cell]:
     return {_name(cell): cell for cell in cells if cell.outcome in MEASURED}
+
+
+def _is_mended(was: Cell, now: Cell) -> bool:
+    """Also where a request that failed now works: without what has no place, or with an agent's lesser losses."""
+    if was.outcome not in _FAILED_REQUESTS:
+        return was.outcome in FAILURES and now.outcome == Outcome.PRESERVED
+    is_whole = was.family in TRAFFIC_FAMILIES
+    return now.outcome not in FAILURES or (is_whole and _harm(now) > _harm(was))
 
 
 def _is_worse(was: Cell, now: Cell) -> bool:

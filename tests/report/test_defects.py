@@ -88,3 +88,17 @@ def test_a_price_of_nothing_says_how_much_was_compared(tmp_path):
 def test_only_a_cell_preserved_on_the_same_route_and_version_is_mended(tmp_path, outcome, place):
     with_variant(tmp_path, {"seed": outcome}, **place)
     assert "mended" not in sweep("explain", tmp_path, "alpha", "seed").stdout
+
+
+@pytest.mark.parametrize(
+    ("family", "was", "now", "is_mended"),
+    [
+        ("request", "invalid", "no-equivalent", True),
+        ("request", "rejected", "dropped", False),
+        ("profile", "rejected", "dropped", True),
+        ("profile", "rejected", "invalid", False),
+    ],
+)
+def test_a_request_that_failed_and_now_works_is_mended(tmp_path, family, was, now, is_mended):
+    cells = [cell("seed", was, family=family), cell("seed", now, family=family, gateway="alpha+switch")]
+    assert ("mended" in sweep("explain", save(tmp_path, run_of(cells)), "alpha", "seed").stdout) == is_mended

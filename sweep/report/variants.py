@@ -119,7 +119,7 @@ def _measured(cells: Sequence[Cell]) -> dict[str, Cell]:
 
 
 def _is_mended(was: Cell, now: Cell) -> bool:
-    """Also where a request that failed now works: without what has no place, or with an agent's lesser losses."""
+    """Also if a failed request now works: without what has no place, or with an agent's lesser losses."""
     if was.outcome not in _FAILED_REQUESTS:
         return was.outcome in FAILURES and now.outcome == Outcome.PRESERVED
     is_whole = was.family in TRAFFIC_FAMILIES

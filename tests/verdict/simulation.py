@@ -43,8 +43,9 @@ def attempt(probe, answer, number=0, planned=False):
     return Attempt.of(evidence, planned=planned)
 
 
-def rows(asked=()):
-    return FeatureRows(FAMILY, SPACE, SPACE.probe(PLAIN, MODEL), 2, asked)
+def rows(asked=(), family=FAMILY):
+    space = load_catalog().space(family.name, "anthropic", "anthropic")
+    return FeatureRows(family, space, SPACE.probe(PLAIN, MODEL), 2, asked)
 
 
 def planned_cells(features):
@@ -52,8 +53,8 @@ def planned_cells(features):
     return [Cell(**place, feature=name, outcome=Outcome.NOT_RUN) for name in features]
 
 
-def simulate(gateway, asked=(), runs=5):
-    cases, attempts, numbers = rows(asked), [], Counter()
+def simulate(gateway, asked=(), runs=5, family=FAMILY):
+    cases, attempts, numbers = rows(asked, family), [], Counter()
 
     async def send(probe, *, alone, planned):
         numbers[probe.id] += 1
@@ -61,7 +62,7 @@ def simulate(gateway, asked=(), runs=5):
         return attempts[-1]
 
     async def sweep():
-        search = Search(FAMILY, cases, send, runs)
+        search = Search(family, cases, send, runs)
         for job in search.singles():
             await job()
         for job in await search.combinations():

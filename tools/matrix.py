@@ -8,8 +8,8 @@ import click
 
 from sweep.atomic import write_atomically
 from sweep.errors import InputError, SweepError
-from sweep.report.markdown import headline
-from sweep.report.publish import LOCAL_BUILDS, matrix_files
+from sweep.report.markdown import EXPLORER_PICTURE, headline
+from sweep.report.publish import LOCAL_BUILDS, leftover_pages, matrix_files
 from sweep.report.scores import Scoreboard
 from sweep.store.folder import HEADER, load_run
 from sweep.textfiles import read_text
@@ -18,7 +18,8 @@ START, END = "<!-- headline:start -->", "<!-- headline:end -->"
 
 
 def with_headline(readme: Path, run: Path) -> str:
-    block = f"{START}\n\n{headline(Scoreboard(load_run(run)))}\n{END}"
+    table = headline(Scoreboard(load_run(run)), has_picture=(readme.parent / EXPLORER_PICTURE).is_file())
+    block = f"{START}\n\n{table}\n{END}"
     text, found = re.subn(f"{START}.*?{END}", lambda _: block, read_text(readme), flags=re.DOTALL)
     if found != 1:
         raise InputError(f"{readme}: put the lines {START} and {END} in it once, where the table belongs")
@@ -48,6 +49,14 @@ def main(check: bool, root: Path) -> None:
             if not check:
                 write_atomically(path, pages[path])
             click.echo(f"{path} is stale; run `make matrix`" if check else f"wrote {path}", err=True)
+        for run in ("latest", LOCAL_BUILDS):
+            for path in leftover_pages(root / "results" / run, pages):
+                stale.append(path)
+                if not check:
+                    path.unlink()
+                click.echo(
+                    f"{path} is left over; run `make matrix`" if check else f"removed {path}", err=True
+                )
     except SweepError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(error.exit_code)

@@ -1,27 +1,22 @@
-"""Cells grouped by what went wrong, so that one bug reads as one bug."""
+"""One gateway's defects over all its routes, so that one bug reads as one bug."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from sweep.choice.capabilities import capabilities_of
+from sweep.report.advice import cause_text
+from sweep.report.descriptions import description
 from sweep.report.escaping import Markdown, clipped, code, compose, joined
 from sweep.report.layout import first_few, markdown_table
-from sweep.report.scores import Scoreboard
-from sweep.store.records import FAILURES, TRAFFIC_FAMILIES, Cause, FindingRecord
+from sweep.report.links import Links
+from sweep.report.scores import Pair, Scoreboard
+from sweep.store.records import FAILURES, IMPACTS, TRAFFIC_FAMILIES, Cause, Cell
+from sweep.verdict.defects import Defect, defects_of
 
-_MESSAGE_LENGTH, _VALUE_LENGTH = 110, 28
+_MESSAGE_LENGTH, _ROUTES_NAMED = 110, 4
 _LOG_LINES, _LOG_LENGTH = 6, 600
-
-
-@dataclass(frozen=True)
-class CauseTable:
-    """The first rows of one gateway's table, and how many there are in all."""
-
-    column: str
-    table: Markdown
-    shown: int
-    total: int
 
 
 def subject(cause: Cause) -> str:
@@ -37,106 +32,133 @@ def cause_name(cause: Cause) -> str:
     )
 
 
-def _example(finding: FindingRecord) -> str:
-    """The message without the field that the row already names, and the values where they tell more."""
-    message = re.sub(rf"^{re.escape(finding.field)} (?=(is|has) )", "", finding.message)
-    if finding.outcome == "invented" and finding.target_value:
-        return f"{message}: {clipped(finding.target_value, 2 * _VALUE_LENGTH)}"
-    was, now = (clipped(value, _VALUE_LENGTH) for value in (finding.source_value, finding.target_value))
-    return (
-        f"{message}: {was} → {now}"
-        if finding.outcome == "altered" and was and now and was != now
-        else message
-    )
+def described(board: Scoreboard, cell: Cell) -> Markdown:
+    """A feature's name and its one line."""
+    return Markdown(compose("{} {}", code(f"{cell.family}:{cell.feature}"), board.about(cell)).rstrip())
 
 
-def causes_frame(board: Scoreboard) -> pd.DataFrame:
-    rows = [
-        (
-            score.column,
-            score.pair.title,
-            f"{key} {cell.family} {cell.feature}",
-            cause.finding.outcome,
-            cause.finding.rule,
-            "malformed input" if cell.family == "malformed" else subject(cause),
-            _example(cause.finding),
-            cell.family,
-            " + ".join(cause.trigger) if cause.combination else "",
+@dataclass(frozen=True)
+class Recurring:
+    """The same defect on each of `pairs`. The first of `defects` stands for all."""
+
+    defects: list[Defect]
+    pairs: list[Pair]
+
+    @property
+    def cell(self) -> Cell:
+        return self.defects[0].cells[0]
+
+    @property
+    def cells(self) -> int:
+        return sum(len(defect.cells) for defect in self.defects)
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """By harm, and then by how many users meet it."""
+        cell, defect = self.cell, self.defects[0]
+        is_core = any(
+            c.core.match(cell.family, cell.feature) for c in capabilities_of(cell.family, cell.feature)
         )
-        for key, score in board.scores.items()
-        for cell in board.cells[key]
-        for cause in cell.causes
-        if cell.family not in TRAFFIC_FAMILIES and cause.outcome in FAILURES
-    ]
-    names = ["column", "pair", "cell", "outcome", "rule", "subject", "message", "family", "combination"]
-    return pd.DataFrame(rows, columns=names, dtype=object)
+        is_plain = defect.cause.plain or (is_core and not defect.cause.combination)
+        return IMPACTS.index(defect.impact), not is_plain, -len(self.pairs), -self.cells, defect.id
+
+    def routes(self, links: Links) -> Markdown:
+        return first_few([links.to(pair) for pair in self.pairs], _ROUTES_NAMED)
 
 
-def _grouped(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    groups = frame.groupby(["column", *keys]).agg(
-        cells=("cell", "nunique"), pairs=("pair", _distinct), message=("message", "first")
-    )
-    return groups.reset_index().sort_values(["column", "cells"], ascending=[True, False], kind="stable")
+def recurring_defects(board: Scoreboard, column: str) -> list[Recurring]:
+    """Worst first."""
+    groups: dict[tuple[str, ...], Recurring] = {}
+    for score in board.scores_of(column):
+        for defect in defects_of(c for c in board.cells[score.route.key] if c.family not in TRAFFIC_FAMILIES):
+            finding, cell = defect.cause.finding, defect.cells[0]
+            about = (cell.family, cell.feature, subject(defect.cause))
+            group = groups.setdefault(
+                (defect.impact, finding.outcome, finding.rule, *about), Recurring([], [])
+            )
+            group.defects.append(defect)
+            group.pairs.extend({score.pair} - {*group.pairs})
+    return sorted(groups.values(), key=lambda group: group.order)
 
 
-def _distinct(values: "pd.Series[str]") -> list[str]:
-    return list(dict.fromkeys(values))
-
-
-def _listings(groups: pd.DataFrame, shown: dict[str, "pd.Series[str]"], limit: int) -> list[CauseTable]:
-    table = pd.DataFrame(shown, dtype=object).assign(
-        cells=groups["cells"], routes=groups["pairs"].map(lambda pairs: first_few(pairs, 2)).astype(object)
-    )
+def worst_lines(board: Scoreboard, found: Sequence[Recurring], links: Links, limit: int) -> list[Markdown]:
+    """One for each rule and field, as a second of the kind tells little more."""
+    kinds: dict[tuple[str, str], Recurring] = {}
+    for each in found:
+        finding = each.defects[0].cause.finding
+        kinds.setdefault((finding.rule, finding.field), each)
     return [
-        CauseTable(str(column), markdown_table(rows.head(limit)), min(limit, len(rows)), len(rows))
-        for column, rows in table.groupby(groups["column"])
+        compose(
+            "**{}**, on {}: {}<br>{}",
+            each.defects[0].impact,
+            each.routes(links),
+            cause_text(each.defects[0].cause),
+            described(board, each.cell),
+        )
+        for each in list(kinds.values())[:limit]
     ]
 
 
-def _column(groups: pd.DataFrame, values: list[Markdown]) -> "pd.Series[str]":
-    return pd.Series(values, index=groups.index, dtype=object)
+def defects_table(board: Scoreboard, found: Sequence[Recurring], links: Links) -> Markdown:
+    rows = [
+        {
+            "impact": each.defects[0].impact,
+            "feature": described(board, each.cell),
+            "what happens": compose("{}: {}", cause.outcome, cause_text(cause)),
+            "cells": each.cells,
+            "routes": each.routes(links),
+        }
+        for each in found
+        for cause in [each.defects[0].cause]
+    ]
+    return markdown_table(pd.DataFrame(rows, dtype=object))
 
 
-def _fault(groups: pd.DataFrame) -> "pd.Series[str]":
-    pairs = zip(groups["outcome"], groups["subject"], strict=True)
-    return _column(groups, [compose("{} {}", outcome, code(about)) for outcome, about in pairs])
+def _cells(board: Scoreboard, column: str) -> list[Cell]:
+    return [cell for score in board.scores_of(column) for cell in board.cells[score.route.key]]
 
 
-def cause_listings(frame: pd.DataFrame, limit: int) -> list[CauseTable]:
-    groups = _grouped(frame, ["outcome", "rule", "subject"])
-    examples = groups["message"].map(lambda message: clipped(message, _MESSAGE_LENGTH))
-    return _listings(groups, {"fault": _fault(groups), "example": examples}, limit)
+def combinations_table(board: Scoreboard, column: str, links: Links) -> Markdown:
+    found: dict[tuple[str, tuple[str, ...], str, str], list[Pair]] = {}
+    for cell in (cell for cell in _cells(board, column) if cell.family not in TRAFFIC_FAMILIES):
+        for cause in (cause for cause in cell.causes if cause.combination and cause.outcome in FAILURES):
+            key = (cell.family, tuple(cause.trigger), cause.finding.outcome, subject(cause))
+            found.setdefault(key, []).append(board.scores[cell.route].pair)
+    rows = [
+        {
+            "needs together": joined(
+                (compose("{} {}", code(name), description(board.run, family, name)) for name in trigger),
+                "<br>",
+            ),
+            "family": family,
+            "fault": compose("{} {}", outcome, code(about)),
+            "routes": first_few([links.to(pair) for pair in dict.fromkeys(pairs)], _ROUTES_NAMED),
+        }
+        for (family, trigger, outcome, about), pairs in found.items()
+    ]
+    return markdown_table(pd.DataFrame(rows, dtype=object))
 
 
-def combination_listings(frame: pd.DataFrame, limit: int) -> list[CauseTable]:
-    groups = _grouped(frame[frame["combination"] != ""], ["combination", "family", "outcome", "subject"])
-    needs = [joined(map(code, names.split(" + ")), " + ") for names in groups["combination"]]
-    shown = {"needs together": _column(groups, needs), "family": groups["family"], "fault": _fault(groups)}
-    return _listings(groups, shown, limit)
-
-
-def sdk_table(board: Scoreboard) -> Markdown:
+def sdk_table(board: Scoreboard, column: str) -> Markdown:
     notes = pd.DataFrame(
         [
-            (score.column, f"{note.sdk} {note.version}", f"{key} {cell.feature}", note.message)
-            for key, score in board.scores.items()
-            for cell in board.cells[key]
+            (f"{note.sdk} {note.version}", f"{cell.route} {cell.feature}", note.message)
+            for cell in _cells(board, column)
             for note in cell.sdk_notes
         ],
-        columns=["gateway", "SDK", "cell", "message"],
+        columns=["SDK", "cell", "message"],
     )
-    groups = notes.groupby(["gateway", "SDK"]).agg(cells=("cell", "nunique"), example=("message", "first"))
+    groups = notes.groupby("SDK").agg(cells=("cell", "nunique"), example=("message", "first"))
     groups["example"] = groups["example"].map(lambda message: clipped(message, _MESSAGE_LENGTH))
     return markdown_table(groups.reset_index())
 
 
-def crash_logs(board: Scoreboard, limit: int) -> dict[str, dict[str, str]]:
-    """For each gateway, the ends of its first `limit` distinct logs, by a cell that has each."""
-    logs: dict[str, dict[str, str]] = {}
-    for cell in board.cells_by_gateway():
+def crash_logs(board: Scoreboard, column: str, limit: int) -> dict[str, str]:
+    """The ends of its first `limit` distinct logs, by a cell that has each."""
+    logs: dict[str, str] = {}
+    for cell in _cells(board, column):
         for log in (cause.log.strip() for cause in cell.causes if cause.log.strip()):
-            own = logs.setdefault(board.scores[cell.route].column, {})
             end = "\n".join(log.splitlines()[-_LOG_LINES:])[-_LOG_LENGTH:]
-            if len(own) < limit and end not in own.values():
-                own.setdefault(f"{cell.client}:{cell.backend} {cell.family}:{cell.feature}", end)
+            if len(logs) < limit and end not in logs.values():
+                logs.setdefault(f"{cell.client}:{cell.backend} {cell.family}:{cell.feature}", end)
     return logs

@@ -49,8 +49,8 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
-def first_few(items: Sequence[object], limit: int) -> Markdown:
-    shown = joined(items[:limit])
+def first_few(items: Sequence[object], limit: int, separator: str = ", ") -> Markdown:
+    shown = joined(items[:limit], separator)
     return compose("{} and {} more", shown, len(items) - limit) if len(items) > limit else shown
 
 

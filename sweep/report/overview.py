@@ -1,14 +1,23 @@
-"""Rates, gateway by dialect pair: the tables that open the matrix, and the README's headline."""
+"""Rates: the tables of the matrix and of a gateway's page, and the README's headline."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
 from sweep.report.escaping import Markdown, compose, joined
-from sweep.report.layout import DASH, fraction, markdown_table, percent, share
+from sweep.report.layout import DASH, counted, defect_counts, fraction, markdown_table, percent, share
+from sweep.report.links import Links
 from sweep.report.scores import Pair, Score, Scoreboard, dialect_order, short_name, total_tally
+from sweep.store.records import FAILURES, MEASURED, RATED_FAMILIES, TRAFFIC_FAMILIES
 
 HEADLINE_PAIRS = 4
+_FAMILIES = {
+    "fault": "a backend's failure reaches the client",
+    "malformed": "a bad request gets a 4xx",
+    "credential": "no key goes astray",
+    "transport": "headers, pace and hang-ups",
+    "endpoint": "token counts, models, stored answers",
+}
 
 
 @dataclass(frozen=True)
@@ -42,45 +51,75 @@ def _rate(score: Score) -> Markdown:
     text = compose(
         "**{}** {}", percent(rated.preserved, rated.judged), fraction(rated.preserved, rated.judged)
     )
-    flag = Markdown("**not working**<br>" * bool(score.refusal))
-    return compose("{}{} · {}{}", flag, text, rated.silent, Markdown("<br>*incomplete*" * rated.incomplete))
+    flags = "**not working** " * bool(score.refusal), " *incomplete*" * rated.incomplete
+    return Markdown(text.join(flags))
 
 
-def _spot_text(place: Spot) -> Markdown:
-    if not place.scores:
-        return compose("*{}*", place.absence) if place.absence else Markdown(DASH)
-    lines = [
-        compose("set to {}: {}", short_name(score.route.backend), _rate(score))
-        if score.rerouted
-        else _rate(score)
-        for score in place.scores
+def _rate_columns(score: Score) -> dict[str, object]:
+    rated = score.rated
+    counts = {
+        "dropped": rated.of("dropped"),
+        "other failures": rated.of(*FAILURES) - rated.of("dropped"),
+        "no-equivalent": rated.of("no-equivalent"),
+        "could-not-start": rated.of("could-not-start"),
+    }
+    is_measured = bool(rated.of(*MEASURED))  # no losses in no measurements must not read as clean
+    return {
+        "preserved": _rate(score),
+        **{name: count if count or is_measured else DASH for name, count in counts.items()},
+        "defects": defect_counts(score.defects) if is_measured else DASH,
+    }
+
+
+def _pair_rows(board: Scoreboard, pair: Pair, links: Links) -> list[dict[str, object]]:
+    """Those that could not start share a row."""
+    scores = [score for score in board.pairs[pair] if score.rated.planned]
+    down = [score for score in scores if score.rated.of("could-not-start") == score.rated.planned]
+    rows = [
+        {"route": "", "gateway": links.to(score.column, score.label), **_rate_columns(score)}
+        for score in scores
+        if score not in down
     ]
-    return joined(lines, "<br>")
+    if down:
+        names = compose("[{}](#not-measured)", counted(len(down), "other"))
+        cells = sum(score.rated.planned for score in down)
+        rows.append({"route": "", "gateway": names, **_rate_columns(down[0]), "could-not-start": cells})
+    rows[0]["route"] = compose("{}{}", links.to(pair), Markdown("" if pair.translates else " (same dialect)"))
+    return rows
 
 
-def client_tables(board: Scoreboard) -> dict[str, Markdown]:
-    """For each client dialect, its gateways against the forwarded dialects."""
-    tables, pairs = {}, rated_pairs(board)
-    for client in dict.fromkeys(pair.client for pair in pairs):
-        own = [pair for pair in pairs if pair.client == client]
-        present = {score.column for pair in own for score in board.pairs[pair]}
-        rows = [column for column in board.measured_columns if column in present]
-        frame = pd.DataFrame(
-            [[row, *(_spot_text(spot(board, row, pair)) for pair in own)] for row in rows],
-            columns=["gateway", *map(_pair_heading, own)],
-        )
-        tables[short_name(client)] = markdown_table(frame)
-    return tables
+def rate_tables(board: Scoreboard, links: Links) -> dict[str, Markdown]:
+    """For each client dialect, its routes in the order of their rates."""
+    rows: dict[str, list[dict[str, object]]] = {}
+    for pair in rated_pairs(board):
+        rows.setdefault(short_name(pair.client), []).extend(_pair_rows(board, pair, links))
+    return {client: markdown_table(pd.DataFrame(own, dtype=object)) for client, own in rows.items()}
 
 
-def anchor(pair: Pair) -> str:
-    """The id that GitHub gives the pair's heading."""
-    return "".join(c for c in pair.title.lower().replace(" ", "-") if c.isalnum() or c in "-_")
+def gateway_routes(board: Scoreboard, column: str, links: Links) -> Markdown:
+    rows = [
+        {
+            "route": joined([links.to(score.pair), score.label.removeprefix(column)], " "),
+            **_rate_columns(score),
+        }
+        for score in board.scores_of(column)
+        if score.rated.planned
+    ]
+    return markdown_table(pd.DataFrame(rows, dtype=object))
 
 
-def _pair_heading(pair: Pair) -> Markdown:
-    remark = "" if pair.translates else "<br>same dialect"
-    return compose("[→ {}](#{}){}", short_name(pair.backend), Markdown(anchor(pair)), Markdown(remark))
+def beside_table(board: Scoreboard, links: Links) -> Markdown:
+    """Gateway against the families of features that are in no rate."""
+    swept = {family for score in board.scores.values() for family in score.families}
+    families = sorted(swept - {*RATED_FAMILIES, *TRAFFIC_FAMILIES})
+
+    def passed(column: str, family: str) -> str:
+        counts = [score.counts([family]) for score in board.scores_of(column)]
+        return share(sum(each.preserved for each in counts), sum(each.judged for each in counts))
+
+    rows = [[links.to(c), *(passed(c, family) for family in families)] for c in board.measured_columns]
+    headings = [joined(filter(None, [family, _FAMILIES.get(family)]), ":<br>") for family in families]
+    return markdown_table(pd.DataFrame(rows if families else [], columns=["gateway", *headings]), left=1)
 
 
 def core_loss_share(board: Scoreboard, column: str) -> str:

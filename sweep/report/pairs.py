@@ -1,4 +1,4 @@
-"""The section of one dialect pair: its summary, its other counts and its feature tables."""
+"""The page of one dialect pair: its summary, its other counts and its feature tables."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from sweep.report.context import needs_combination
-from sweep.report.escaping import Markdown, code
+from sweep.report.descriptions import description
+from sweep.report.escaping import Markdown, code, joined
 from sweep.report.layout import DASH, bands, counted, defect_counts, fraction, markdown_table, share
+from sweep.report.links import Links
 from sweep.report.scores import Pair, Score, Scoreboard, family_order, total_tally
 from sweep.store.records import FAILURES, LOSSES, MEASURED, RATED_FAMILIES, TRAFFIC_FAMILIES, UNMEASURED, Cell
 
@@ -37,28 +39,25 @@ class Section:
     features: list[FeatureTable]
 
 
-def section(board: Scoreboard, pair: Pair, *, terse: bool) -> Section:
+def section(board: Scoreboard, pair: Pair, links: Links) -> Section:
     scores = [score for score in board.pairs[pair] if score.has_features]
     measured = [score for score in scores if score.measured]
     return Section(
         pair=pair,
         models=sorted({score.route.model for score in measured if score.route.model}),
-        summary=_summary([score for score in scores if score.rated.planned]),
+        summary=_summary([score for score in scores if score.rated.planned], links),
         refusals={score.label: score.refusal for score in scores if score.refusal},
         beyond=_beyond_the_rate(board, measured),
-        features=[
-            _feature_table(board, band, terse)
-            for band in bands(measured, 2 * WIDEST_TABLE if terse else WIDEST_TABLE)
-        ],
+        features=[_feature_table(board, band) for band in bands(measured, WIDEST_TABLE)],
     )
 
 
-def _summary_row(score: Score, columns: Mapping[str, tuple[str, ...]]) -> dict[str, object]:
+def _summary_row(score: Score, columns: Mapping[str, tuple[str, ...]], links: Links) -> dict[str, object]:
     rated = score.rated
     counts = {"silent losses": rated.silent} | {name: rated.of(*kinds) for name, kinds in columns.items()}
     nothing = 0 if rated.of(*MEASURED) else DASH  # no losses in no measurements must not read as clean
     return {
-        "gateway": score.label,
+        "gateway": links.to(score.column, score.label),
         "preserved": "not working: " * bool(score.refusal) + fraction(rated.preserved, rated.judged),
         "defects": defect_counts(score.defects) if rated.of(*MEASURED) else DASH,
         **{name: count or nothing for name, count in counts.items()},
@@ -66,13 +65,13 @@ def _summary_row(score: Score, columns: Mapping[str, tuple[str, ...]]) -> dict[s
     }
 
 
-def _summary(scores: list[Score]) -> Markdown:
+def _summary(scores: list[Score], links: Links) -> Markdown:
     columns = {
         name: kinds
         for name, kinds in _SUMMARY_COLUMNS.items()
         if name in _SHOWN_EVEN_IF_EMPTY or any(score.rated.of(*kinds) for score in scores)
     }
-    rows = [_summary_row(score, columns) for score in scores]
+    rows = [_summary_row(score, columns, links) for score in scores]
     return markdown_table(pd.DataFrame(rows, dtype=object), left=1)
 
 
@@ -100,10 +99,10 @@ def _beyond_the_rate(board: Scoreboard, scores: list[Score]) -> Markdown:
     return markdown_table(pd.DataFrame(rows), left=1)
 
 
-def _cell_text(cell: Cell, terse: bool) -> str:
+def _cell_text(cell: Cell) -> str:
     word = _MARKS.get(cell.outcome, cell.outcome)
     if cell.outcome in FAILURES:
-        word = f"{word[:4] if terse else word} {cell.reproduced}/{cell.runs}"
+        word = f"{word} {cell.reproduced}/{cell.runs}"
     return (
         word
         + "+" * needs_combination(cell)
@@ -113,10 +112,10 @@ def _cell_text(cell: Cell, terse: bool) -> str:
     )
 
 
-def _feature_table(board: Scoreboard, scores: Sequence[Score], terse: bool) -> FeatureTable:
+def _feature_table(board: Scoreboard, scores: Sequence[Score]) -> FeatureTable:
     cells = pd.DataFrame(
         [
-            (family_order(cell.family), cell.feature, score.route.key, _cell_text(cell, terse))
+            (family_order(cell.family), cell.feature, score.route.key, _cell_text(cell))
             for score in scores
             for cell in board.cells[score.route.key]
             if cell.family not in TRAFFIC_FAMILIES
@@ -133,7 +132,8 @@ def _feature_table(board: Scoreboard, scores: Sequence[Score], terse: bool) -> F
         if family != last_family:
             rows.append([Markdown(f"**{family[1]}**"), *[""] * len(scores)])
             last_family = family
-        rows.append([code(feature), *texts])
+        about = description(board.run, family[1], feature)
+        rows.append([joined(filter(None, [code(feature), about]), "<br>"), *texts])
     frame = pd.DataFrame(rows, columns=["feature", *(score.label for score in scores)], dtype=object)
     folded = (
         f"Not listed: {counted(int(preserved.sum()), 'feature')} preserved in every column, and "

@@ -1,18 +1,20 @@
 """A run folder rendered in each format, and written where the project publishes it."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from sweep.atomic import write_atomically
+from sweep.errors import StorageError
 from sweep.report.explorer import explorer_page
 from sweep.report.exports import csv_text, json_text, junit_text
-from sweep.report.markdown import OVERVIEW_IMAGE, matrix_page
+from sweep.report.markdown import OVERVIEW_IMAGE, PAGE_MARK, Matrix
 from sweep.report.roster import absent_columns
 from sweep.report.scores import Scoreboard
 from sweep.report.svg import overview_image
 from sweep.store.folder import HEADER, load_run, read_evidence
 
-LOCAL_BUILDS = "local-builds"
+LOCAL_BUILDS, PAGES = "local-builds", "pages"
 _FROM_CELLS = {"csv": csv_text, "json": json_text, "junit": junit_text, "svg": overview_image}
 
 
@@ -31,21 +33,39 @@ def report_text(folder: Path, form: str, rules: Mapping[str, str]) -> str:
     """`rules` maps the name of a rule to its sentence."""
     board = Scoreboard(load_run(folder))
     if form == "md":
-        return matrix_page(board, _local_builds(board, folder))
+        return Matrix(board, _local_builds(board, folder)).whole()
     if form == "html":
         return explorer_page(board, read_evidence(folder), rules)
     return _FROM_CELLS[form](board)
 
 
 def matrix_files(folder: Path, matrix: Path) -> dict[Path, str]:
+    """The matrix comes last, after all that it links to."""
     board = Scoreboard(load_run(folder))
+    pages = Matrix(board, _local_builds(board, folder))
+    way = Path(os.path.relpath(folder.resolve() / PAGES, matrix.parent.resolve())).as_posix()
     return {
+        **{folder / PAGES / name: text for name, text in pages.pages().items()},
         matrix.with_name(OVERVIEW_IMAGE): overview_image(board),
-        matrix: matrix_page(board, _local_builds(board, folder)),
+        matrix: pages.front(way),
     }
 
 
+def leftover_pages(folder: Path, current: Collection[Path]) -> list[Path]:
+    """Pages of gateways and pairs that the run no longer has. A file that we did not write is none."""
+    others = (
+        path for path in sorted((folder / PAGES).glob("*.md")) if path not in current and path.is_file()
+    )
+    return [path for path in others if path.read_bytes().startswith(PAGE_MARK.encode())]
+
+
 def write_matrix(folder: Path, matrix: Path) -> None:
-    """Write the Markdown page of a run, and beside it the picture that the page shows."""
-    for path, text in matrix_files(folder, matrix).items():
+    """Write the matrix of a run, its picture beside it, and its pages in the run's folder."""
+    files = matrix_files(folder, matrix)
+    for path, text in files.items():
         write_atomically(path, text)
+    try:
+        for path in leftover_pages(folder, files):
+            path.unlink()
+    except OSError as error:
+        raise StorageError(f"cannot clear away {error.filename}: {error.strerror}; delete it") from None

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sweep.report.escaping import Markdown, clipped, code, compose, joined, link
 from sweep.report.layout import DASH, counted, markdown_table
+from sweep.report.links import Links
 from sweep.report.overview import core_loss_share
 from sweep.report.scores import Score, Scoreboard
 from sweep.store.records import LEFT_OUT, GatewayRecord, RouteRecord
@@ -46,10 +47,15 @@ def _routes_measured(gateway: GatewayRecord, scores: list[Score]) -> str:
     return f"{sum(score.measured for score in scores)} of {max(len(gateway.offers), len(scores))}"
 
 
-def measured_table(board: Scoreboard) -> Markdown:
+def project_line(board: Scoreboard, gateway: GatewayRecord) -> Markdown:
+    named = compose("{} {}", link(gateway.project, gateway.homepage), gateway.version)
+    return joined([named, *_remarks(board, gateway)], "; ")
+
+
+def measured_table(board: Scoreboard, links: Links) -> Markdown:
     rows = [
         {
-            "gateway": link(gateway.name, gateway.homepage),
+            "gateway": links.to(column, gateway.name),
             "version": gateway.version,
             "routes measured": _routes_measured(gateway, scores),
             "translations with a core loss": core_loss_share(board, column),
@@ -65,17 +71,13 @@ def _ever_run(gateway: GatewayRecord) -> str:
     return f"at {gateway.last_run}" if gateway.last_run else "never"
 
 
-def settings(board: Scoreboard) -> dict[str, list[Markdown]]:
-    """For each gateway, lines on how it was installed and all that its manifest sets."""
-    described = {}
-    for column, gateway in board.gateways.items():
-        lines = [compose("Driver: {}", gateway.driver)] if gateway.driver else []
-        lines += [compose("Pin: {}", code(gateway.pin))] if gateway.pin else []
-        lines += [compose("Manifest last run: {}", _ever_run(gateway))] if gateway.last_run else []
-        lines += [compose("{}", note) for note in gateway.notes]
-        lines.append(compose("Sets: {}", joined(map(code, gateway.settings), "; ") or "nothing"))
-        described[column] = lines
-    return described
+def settings(gateway: GatewayRecord) -> list[Markdown]:
+    """Lines on how it was installed, and all that its manifest sets."""
+    lines = [compose("Driver: {}", gateway.driver)] if gateway.driver else []
+    lines += [compose("Pin: {}", code(gateway.pin))] if gateway.pin else []
+    lines += [compose("Manifest last run: {}", _ever_run(gateway))] if gateway.last_run else []
+    lines += [compose("{}", note) for note in gateway.notes]
+    return [*lines, compose("Sets: {}", joined(map(code, gateway.settings), "; ") or "nothing")]
 
 
 def reason(board: Scoreboard, score: Score) -> str:
@@ -109,13 +111,13 @@ def absence(board: Scoreboard, column: str) -> str:
     return "; ".join(list(reasons)[:2]) or "it offers none of the chosen routes"
 
 
-def absent_table(board: Scoreboard, local_builds: Mapping[str, str]) -> Markdown:
+def absent_table(board: Scoreboard, local_builds: Mapping[str, str], links: Links) -> Markdown:
     """`local_builds` maps a project to the version of it that was measured from a local build."""
     rows = []
     for column in absent_columns(board):
         gateway = board.gateways[column]
         row: dict[str, str] = {
-            "gateway": link(gateway.name, gateway.homepage),
+            "gateway": links.to(column, gateway.name),
             "pin": gateway.version,
             "why": absence(board, column),
             "manifest ever run": _ever_run(gateway),

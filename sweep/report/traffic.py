@@ -1,13 +1,12 @@
 """Whole requests of agents, and cells against a real backend. Neither enters a rate."""
 
-from itertools import repeat
-
 import pandas as pd
 
-from sweep.report.causes import subject
+from sweep.agents.verdicts import LOOP_MARK, PROFILE
+from sweep.report.causes import described, subject
 from sweep.report.escaping import Markdown, clipped, code, compose, joined, markdown
-from sweep.report.layout import DASH, first_few, fraction, markdown_table
-from sweep.report.scores import Scoreboard, dialect_order, short_name
+from sweep.report.layout import first_few, fraction, markdown_table
+from sweep.report.scores import Scoreboard
 from sweep.store.records import FAILURES, Cell
 
 _FIELDS_SHOWN, _MESSAGE_LENGTH = 12, 110
@@ -33,46 +32,15 @@ def _what_is_lost(cell: Cell) -> Markdown:
     return joined(lines, "; ") if lines else markdown(_MARKS.get(cell.outcome, cell.outcome))
 
 
-def _how_much_is_lost(cell: Cell) -> str:
-    subjects = subjects_of(cell)
-    if loud := [outcome for outcome in ("crashed", "rejected") if outcome in subjects]:
-        return loud[0]
-    return str(sum(map(len, subjects.values())) or _MARKS.get(cell.outcome, cell.outcome))
-
-
-def _profiles(board: Scoreboard) -> pd.DataFrame:
-    scores = sorted(board.scores.values(), key=lambda s: (s.label, dialect_order(s.pair.backend)))
+def whole_requests_table(board: Scoreboard, column: str) -> Markdown:
+    """The tool loops are left to the agents' verdicts."""
     rows = [
-        (
-            cell.feature,
-            score.label,
-            short_name(score.pair.backend),
-            _how_much_is_lost(cell),
-            _what_is_lost(cell),
-        )
-        for score in scores
+        {"profile": described(board, cell), "route": score.pair.title, "what is lost": _what_is_lost(cell)}
+        for score in board.scores_of(column)
         for cell in board.cells[score.route.key]
-        if cell.family == "profile" and score.measured
+        if cell.family == PROFILE and LOOP_MARK not in cell.feature and score.measured
     ]
-    return pd.DataFrame(rows, columns=["agent", "gateway", "backend", "amount", "what is lost"], dtype=object)
-
-
-def agents_table(board: Scoreboard) -> Markdown:
-    """Gateway against agent, with an amount for each backend."""
-    frame = _profiles(board)
-    frame["text"] = list(
-        map(compose, repeat("{}\N{NO-BREAK SPACE}**{}**"), frame["backend"], frame["amount"])
-    )
-    grid = frame.pivot_table(index="gateway", columns="agent", values="text", aggfunc=" · ".join)
-    rows = [[gateway, *map(Markdown, texts)] for gateway, *texts in grid.fillna(DASH).itertuples()]
-    return markdown_table(pd.DataFrame(rows, columns=["gateway", *grid.columns], dtype=object))
-
-
-def agent_losses(board: Scoreboard) -> dict[str, Markdown]:
-    return {
-        str(agent): markdown_table(rows[["gateway", "backend", "what is lost"]])
-        for agent, rows in _profiles(board).groupby("agent")
-    }
+    return markdown_table(pd.DataFrame(rows, dtype=object))
 
 
 def _accepted(cells: list[Cell]) -> str:

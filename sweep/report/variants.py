@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from sweep.report.causes import described
 from sweep.report.escaping import Markdown, clipped
 from sweep.report.layout import counted, first_few, markdown_table
 from sweep.report.scores import Score, Scoreboard, short_name
@@ -83,18 +84,19 @@ class Variants:
         )
 
 
-def mended_table(board: Scoreboard) -> Markdown:
+def mended_table(board: Scoreboard, column: str) -> Markdown:
     variants = Variants(board)
     rows = [
         {
-            "gateway": score.label,
             "route": score.pair.title,
-            "cells": first_few(list(map(_name, sorted(mending.mended, key=_harm))), _NAMED),
+            "cells": first_few(
+                [described(board, c) for c in sorted(mending.mended, key=_harm)], _NAMED, "<br>"
+            ),
             "mended by": mending.variant.column,
             "which costs": mending.price,
         }
-        for key, score in board.scores.items()
-        for mending in variants.mendings(board.cells[key])
+        for score in board.scores_of(column)
+        for mending in variants.mendings(board.cells[score.route.key])
     ]
     return markdown_table(pd.DataFrame(rows))
 

@@ -73,7 +73,7 @@ def _rate_columns(score: Score) -> dict[str, object]:
 
 def _pair_rows(board: Scoreboard, pair: Pair, links: Links) -> list[dict[str, object]]:
     """Those that could not start share a row."""
-    scores = [score for score in board.pairs[pair] if score.rated.planned]
+    scores = [score for score in board.pairs[pair] if score.rated.planned and not score.route.left_out]
     down = [score for score in scores if score.rated.of("could-not-start") == score.rated.planned]
     rows = [
         {"route": "", "gateway": links.to(score.column, score.label), **_rate_columns(score)}

@@ -17,7 +17,8 @@ ci-sweep: install ## sweep GATEWAY on its pin, or with CHANNEL=newest on its new
 
 ci-merge: install ## join one CHANNEL's runs, and render them as Markdown, HTML and JUnit
 	$(SWEEP) merge "$(NIGHTLY)/parts/$(CHANNEL)"-* --out "$(NIGHTLY)/$(CHANNEL)"
-	for file in MATRIX.md MATRIX.svg matrix.html junit.xml; do \
+	$(SWEEP) report "$(NIGHTLY)/$(CHANNEL)" --matrix "$(NIGHTLY)/$(CHANNEL)/MATRIX.md"
+	for file in matrix.html junit.xml; do \
 		$(SWEEP) report "$(NIGHTLY)/$(CHANNEL)" -o "$(NIGHTLY)/$(CHANNEL)/$$file" || exit; done
 
 ci-diff: install ## compare the pins with BASELINE, or the newest releases with the pins; fail if worse

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import click
 
+import sweep
 from sweep.atomic import write_atomically
 from sweep.cli.output import check_writable
 from sweep.cli.runs import or_published
+from sweep.errors import InputError
 
 _BY_SUFFIX = {".md": "md", ".csv": "csv", ".json": "json", ".html": "html", ".xml": "junit", ".svg": "svg"}
 
@@ -26,10 +28,24 @@ def rule_sentences() -> dict[str, str]:
     help="By default what the name of FILE suggests, or else md.",
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path, dir_okay=False), help="Write to FILE.")
-def command(run: Path, form: str | None, output: Path | None) -> None:
-    """Render the run folder RUN, with no gateway and no network."""
-    from sweep.report.publish import report_text
+@click.option(
+    "--matrix",
+    type=click.Path(path_type=Path, dir_okay=False),
+    metavar="FILE",
+    help="Write the matrix to FILE, its picture beside it, and the pages that it links to in RUN/pages.",
+)
+def command(run: Path, form: str | None, output: Path | None, matrix: Path | None) -> None:
+    """Render the run folder RUN, with no gateway and no network. `published` is the release's own run."""
+    from sweep.report.publish import report_text, write_matrix
 
+    if matrix:
+        if form or output:
+            raise InputError("--matrix writes files of its own; leave out --format and --output")
+        if run.is_relative_to(Path(sweep.__file__).resolve().parent):
+            raise InputError("--matrix would write into the installed package; use -o FILE")
+        check_writable("--matrix", matrix)
+        write_matrix(run, matrix)
+        return
     check_writable("--output", output)
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "md")
     text = report_text(run, form, rule_sentences() if form == "html" else {})

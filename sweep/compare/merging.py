@@ -167,6 +167,7 @@ def merge(folders: Sequence[Path], out: Path, *, replace_gateways: bool = False)
         gateways=_gateways(parts, cells, provenance.started),
         routes=_routes(parts),
         cells=with_defects(cell for _, cell in cells),
+        descriptions={name: line for part in parts for name, line in part.run.descriptions.items()},
     )
     with exclusive_use(out):
         save_run(out, run, _evidence(parts, cells))

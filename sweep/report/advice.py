@@ -1,5 +1,6 @@
 """A ranking in words: why the first is first, and what each gateway loses. Quick to import."""
 
+import os
 from collections.abc import Sequence
 
 from sweep.agents.verdicts import Check, Verdict
@@ -13,14 +14,17 @@ _HARMS = {
     Impact.CHANGES: "change what the model sees or does",
     Impact.COSTS: "cost money or falsify accounts",
 }
-_LONGEST_MESSAGE, _LONGEST_VALUE, _NAMED = 200, 28, 4
+_LONGEST_MESSAGE, _LONGEST_VALUE, _CONTEXT, _NAMED = 200, 40, 12, 4
 
 
 def cause_text(cause: Cause) -> str:
     """The finding, with the values where they tell more."""
     finding = cause.finding
     message = clipped(finding.message, _LONGEST_MESSAGE)
-    was, now = (clipped(value, _LONGEST_VALUE) for value in (finding.source_value, finding.target_value))
+    values = [finding.source_value, finding.target_value]
+    shared = len(os.path.commonprefix(values))  # noqa: RUF071  (texts, not paths)
+    start = shared - _CONTEXT if shared > _LONGEST_VALUE - _CONTEXT else 0  # show where they part
+    was, now = (clipped("…" * bool(start) + value[start:], _LONGEST_VALUE) for value in values)
     if finding.outcome == "invented" and now:
         return f"{message}: {now}"
     return (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from sweep.agents.verdicts import Check, Verdict
+from sweep.agents.verdicts import LOOP_MARK, PROFILE, Check, Verdict
 from sweep.choice.ranking import rank
 from sweep.choice.standings import Standing, Standings
 from sweep.report.advice import cause_text, label, verdict_text
@@ -14,6 +14,7 @@ from sweep.report.escaping import Markdown, compose, joined
 from sweep.report.layout import DASH, counted, first_few, markdown_table
 from sweep.report.links import Links
 from sweep.report.scores import Scoreboard, dialect_order, short_name
+from sweep.store.records import MEASURED
 
 _CHECKS = {Check.CONFIRMED: "\N{NO-BREAK SPACE}✓", Check.CONTRADICTED: "\N{NO-BREAK SPACE}✗"}
 _NAMED, _LOSSES_SHOWN = 3, 12
@@ -27,19 +28,21 @@ class AgentTable:
 
 
 class AgentTables:
-    """Of the measured gateways, for each agent that has a verdict on any."""
+    """Of the measured gateways, for each agent whose tool loops were swept."""
 
     def __init__(self, board: Scoreboard) -> None:
         self._board, self._standings = board, Standings(board.run)
         self._rows: dict[str, dict[str, dict[str, Standing]]] = {}
         columns = [column for column in board.measured_columns if not board.gateways[column].shimmed]
-        for agent in self._standings.agents.values():
+        loops = (c for c in board.run.cells if c.family == PROFILE and c.outcome in MEASURED)
+        tried = {cell.feature.rpartition(LOOP_MARK)[0] for cell in loops}
+        for agent in (agent for agent in self._standings.agents.values() if agent.name in tried):
             rows = {
                 column: {route.backend: self._standings.of(route, agent.name) for route in routes}
                 for column in columns
                 if (routes := [s.route for s in board.scores_of(column) if s.route.client == agent.client])
             }
-            if any(each.verdict is not Verdict.UNMEASURED for row in rows.values() for each in row.values()):
+            if rows:
                 self._rows[agent.name] = rows
 
     @property
@@ -123,7 +126,7 @@ class AgentTables:
         lines: list[object] = [standing.note] * bool(standing.note)
         for flaw in flaws[:_LOSSES_SHOWN]:
             line = compose("*{}*: {}", flaw.impact, cause_text(flaw.cause))
-            is_loop = flaw.cell.family == "profile"
+            is_loop = flaw.cell.family == PROFILE
             lines.append(line if is_loop else compose("{} ({})", line, described(self._board, flaw.cell)))
         more = len(flaws) - _LOSSES_SHOWN
         return joined([*lines, *[f"and {more} more"] * (more > 0)], "<br>")

@@ -81,21 +81,22 @@ def recurring_defects(board: Scoreboard, column: str) -> list[Recurring]:
     return sorted(groups.values(), key=lambda group: group.order)
 
 
-def worst_lines(board: Scoreboard, found: Sequence[Recurring], links: Links, limit: int) -> list[Markdown]:
-    """One for each rule and field, as a second of the kind tells little more."""
-    kinds: dict[tuple[str, str], Recurring] = {}
+def worst_lines(board: Scoreboard, found: Sequence[Recurring], limit: int) -> list[Markdown]:
+    """One for each capability, as a second there is often the same bug on another route."""
+    first: dict[str, Recurring] = {}
     for each in found:
-        finding = each.defects[0].cause.finding
-        kinds.setdefault((finding.rule, finding.field), each)
+        capabilities = capabilities_of(each.cell.family, each.cell.feature)
+        first.setdefault(capabilities[0].title if capabilities else "Other", each)
     return [
         compose(
-            "**{}**, on {}: {}<br>{}",
+            "**{}** ({}): {}.<br><sub>On {}. Seen with {}</sub>",
+            title,
             each.defects[0].impact,
-            each.routes(links),
-            cause_text(each.defects[0].cause),
+            cause_text(each.defects[0].cause).removesuffix("."),
+            first_few([pair.title for pair in each.pairs], _ROUTES_NAMED),
             described(board, each.cell),
         )
-        for each in list(kinds.values())[:limit]
+        for title, each in list(first.items())[:limit]
     ]
 
 

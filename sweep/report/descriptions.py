@@ -19,7 +19,7 @@ def description(run: Run, family: str, feature: str) -> str:
             return f"Whole requests as {agent} sends them."
         task = f"a task with tools ({loop.replace('-', ' ')})"
         return f"The real {agent} does {task}." if family == REAL else f"An imitation of {agent} does {task}."
-    return _OF_FAMILIES.get(family) or _shipped().get(f"{family}:{feature}", "")
+    return _OF_FAMILIES.get(family) or (run.descriptions or _shipped()).get(f"{family}:{feature}", "")
 
 
 @cache

@@ -70,7 +70,7 @@ class Matrix:
             rates=overview.rate_tables(board, links),
             beside=overview.beside_table(board, links),
             worst={
-                links.to(column): causes.worst_lines(board, found, links, _WORST)
+                links.to(column): causes.worst_lines(board, found, _WORST)
                 for column, found in self._defects.items()
             },
             measured=roster.measured_table(board, links),

@@ -36,6 +36,7 @@ class RunPlan:
     def __init__(self, settings: Settings) -> None:
         use_probe_folder(settings.probe_folder)
         self._settings, self._catalog = settings, load_catalog(settings.probe_folder)
+        self.descriptions = self._catalog.descriptions
         chosen = (family for name, family in FAMILIES.items() if name in settings.families)
         self.families = sorted(chosen, key=lambda family: family.stage)
         live = settings.live.name if settings.live else ""

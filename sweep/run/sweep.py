@@ -229,6 +229,7 @@ class _Sweep:
             gateways=[account.record for account in accounts],
             routes=[record for account in accounts for record in account.route_records.values()],
             cells=with_defects(cell for account in accounts for cell in account.cells(self._stopped)),
+            descriptions=self._plan.descriptions,
         )
         save_run(self._settings.out, run, (each for gateway in self._gateways for each in gateway.evidence()))
         for gateway in self._gateways:

@@ -358,10 +358,13 @@ class Provenance(Record):
 
 
 class Run(Record):
+    """`descriptions` has the one line of each feature, by `family:feature`. Format 1 lacks them."""
+
     provenance: Provenance
     gateways: list[GatewayRecord]
     routes: list[RouteRecord]
     cells: list[Cell] = []
+    descriptions: dict[str, str] = {}
 
 
 def route_key(gateway: str, version: str, client: str, backend: str) -> str:

@@ -7,6 +7,7 @@ import json
 import pytest
 
 from sweep.report.summary import summary_text
+from tests.report.pages import table_with
 from tests.report.runs import cell, run_of, save, sweep
 
 CONFIG = "file c.yaml: " + "port: 1 " * 20
@@ -30,8 +31,8 @@ def test_every_format_says_why_a_route_does_not_work(tmp_path, not_working, form
 def test_it_is_said_ahead_of_the_rate_and_ranks_last(tmp_path, not_working):
     assert summary_text(not_working).startswith("not working: alpha anthropic:openai-chat: the limit")
     page = sweep("report", save(tmp_path, not_working)).stdout
-    assert "|**not working**<br>**50%** 1/2 · 0|" in page
-    assert page.index("|beta|0/1|1 changes|1|") < page.index("|alpha|not working: 1/2|1 breaks|0|")
+    assert "|**not working** **50%** 1/2|" in page
+    assert page.index("(#beta)|0/1|1 changes|1|") < page.index("(#alpha)|not working: 1/2|1 breaks|0|")
     assert "Route:    not working" in sweep("explain", tmp_path, "alpha", "system").stdout
 
 
@@ -65,7 +66,9 @@ def test_a_variant_mends_at_a_price(tmp_path):
     said = sweep("explain", tmp_path, "alpha", "seed").stdout
     assert "mended by alpha+switch (file c.yaml: switch: true); that costs request:system (changes)\n" in said
     assert "mended" not in sweep("explain", tmp_path, "alpha", "top_p").stdout
-    assert "|request:seed|alpha+switch|request:system (changes)|" in sweep("report", tmp_path).stdout
+    [row] = table_with(sweep("report", tmp_path).stdout, "mended by")
+    assert row["cells"].startswith("request:seed ")
+    assert (row["mended by"], row["which costs"]) == ("alpha+switch", "request:system (changes)")
 
 
 def test_a_price_of_nothing_says_how_much_was_compared(tmp_path):

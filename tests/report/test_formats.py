@@ -1,15 +1,17 @@
 import csv
 import io
 import json
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
 
 from tests.report.pages import table_with
-from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, save, sweep
+from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, loop, save, sweep
 from tools import matrix
 
+PAGE = "results/latest/pages/gateway-alpha.md"
 FORMATS = ["md", "csv", "json", "html", "junit", "svg"]
 
 
@@ -127,7 +129,19 @@ def test_make_matrix_renders_every_page_and_its_check_sees_each_go_stale(tmp_pat
     assert table_with(text, "gateway") == [{"gateway": "alpha 1.0", "Anthropic → Chat": "1/2 · 1"}]
     assert text.startswith("before\n")
     assert text.endswith("after\n")
-    for name in ("README.md", "MATRIX.md", "MATRIX.svg", "results/local-builds/MATRIX.md"):
+    for name in ("README.md", "MATRIX.md", "MATRIX.svg", "results/local-builds/MATRIX.md", PAGE):
         path = tmp_path / name
         path.write_text(path.read_text("utf-8").replace("2026", "2020"), "utf-8")
         assert [make("--check"), make(), make("--check")] == [1, 0, 0]
+    shutil.copy(tmp_path / PAGE, gone := (tmp_path / PAGE).with_name("gateway-gone.md"))
+    assert [make("--check"), make(), gone.exists(), make("--check")] == [1, 0, False, 0]
+
+
+def test_the_readme_leads_with_the_agents_and_the_picture(tmp_path):
+    save(tmp_path / "results/latest", [loop(), loop("rejected", route="anthropic:gemini")])
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs/explorer.png").touch()
+    (tmp_path / "README.md").write_text(f"{matrix.START}\n{matrix.END}\n")
+    text = matrix.published_pages(tmp_path)[tmp_path / "README.md"].replace("\N{NO-BREAK SPACE}", " ")
+    assert table_with(text, "gateway") == [{"gateway": "alpha 1.0", "Claude Code": "🟢 Chat<br>🔴 Gemini"}]
+    assert "](docs/explorer.png)" in text

@@ -1,16 +1,22 @@
 import re
+from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from markdown_it import MarkdownIt
 
+from sweep.families import load_catalog
 from sweep.report.escaping import code, markdown
 from sweep.report.layout import percent
 from sweep.report.markdown import SIZE_LIMIT
-from sweep.report.publish import write_matrix
 from sweep.report.summary import loss_list, summary_text
 from sweep.store.records import OUTCOMES, SdkNote
 from tests.report.pages import parse, table_with, tables
-from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, run_of, save, sweep, whole_field
+from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, loop, run_of, save, sweep, whole_field
+
+
+def about(feature):
+    return load_catalog().describe("request", feature)
 
 
 def page(tmp_path, run):
@@ -37,11 +43,11 @@ def test_feature_tables_give_counts_and_fold_what_is_preserved_everywhere(tmp_pa
     cells = [cell("seed", gateway=name) for name in ("alpha", "beta")]
     cells += [cell("top_p", "flaky"), cell("top_p", gateway="beta", sdk_notes=[note])]
     text = page(tmp_path, cells)
-    assert table_with(text, "feature")[1:] == [{"feature": "top_p", "beta": "✓‡", "alpha": "flaky 2/5"}]
-    assert "1 feature preserved in every column" in text
-    assert table_with(text, "SDK") == [
-        {"gateway": "beta", "SDK": "openai 1", "cells": "1", "example": note.message}
+    assert table_with(text, "alpha")[1:] == [
+        {"feature": f"top_p<br>{about('top_p')}", "beta": "✓‡", "alpha": "flaky 2/5"}
     ]
+    assert "1 feature preserved in every column" in text
+    assert table_with(text, "SDK") == [{"SDK": "openai 1", "cells": "1", "example": note.message}]
 
 
 def test_routes_are_grouped_by_what_was_forwarded_and_same_dialect_stands_apart(tmp_path):
@@ -54,11 +60,12 @@ def test_routes_are_grouped_by_what_was_forwarded_and_same_dialect_stands_apart(
             cell("seed", route="anthropic:anthropic"),
         ],
     )
-    responses = text.partition("### Anthropic → Responses")[2]
-    assert [row["gateway"] for row in table_with(responses, "planned")] == ["alpha (set to Chat)", "alpha"]
-    assert table_with(text, "→ Chat")[0]["→ Chat"] == "sends Responses"
-    assert text.index("## Same-dialect routes") < text.index("### Anthropic → Anthropic")
-    assert text.index("## Same-dialect routes") > text.index("### Anthropic → Responses")
+    assert [(row["route"], row["gateway"]) for row in table_with(text, "could-not-start")] == [
+        ("Anthropic → Chat", "beta"),
+        ("Anthropic → Responses", "alpha (set to Chat)"),
+        ("", "alpha"),
+        ("Anthropic → Anthropic (same dialect)", "alpha"),
+    ]
 
 
 def test_every_link_within_the_page_has_its_heading(tmp_path):
@@ -75,12 +82,13 @@ def test_one_bug_is_one_row_and_combinations_are_listed(tmp_path):
     cells = [cell("strict", "dropped", route=route) for route in (f"anthropic:{CHAT}", "gemini:anthropic")]
     cells.append(cell("image", "altered", trigger=["image", "stream"], combination=True))
     text = page(tmp_path, cells)
-    assert [(row["fault"], row["cells"]) for row in table_with(text, "example")] == [
-        ("dropped strict", "2"),
-        ("altered image", "1"),
+    assert [(row["what happens"], row["cells"]) for row in table_with(text, "impact")] == [
+        ("dropped: strict was dropped", "2"),
+        ("altered: image was altered", "1"),
     ]
-    assert [row["needs together"] for row in table_with(text, "needs together")] == ["image + stream"]
-    assert table_with(text, "feature")[1] == {"feature": "image", "alpha": "altered 5/5+"}
+    [row] = table_with(text, "needs together")
+    assert row["needs together"] == f"image {about('image')}<br>stream {about('stream')}"
+    assert table_with(text, "alpha")[1]["alpha"] == "altered 5/5+"
 
 
 def test_agents_and_live_cells_stay_out_of_the_rate(tmp_path):
@@ -89,9 +97,8 @@ def test_agents_and_live_cells_stay_out_of_the_rate(tmp_path):
     live = cell("tools", "altered", family="live", reason="accepted by the backend")
     text = page(tmp_path, [cell("seed"), agent, live])
     assert table_with(text, "planned")[0]["preserved"] == "1/1"
-    assert table_with(text, "codex") == [{"gateway": "alpha", "codex": "Chat\N{NO-BREAK SPACE}1"}]
     lost = [table[0]["what is lost"] for table in tables(text) if "what is lost" in table[0]]
-    assert lost == ["dropped text.system", "tools: altered tools was altered"]
+    assert lost == ["tools: altered tools was altered", "dropped text.system"]
     assert table_with(text, "accepted by the backend")[0]["accepted by the backend"] == "1/1"
     assert loss_list(run_of([agent]))[2:] == [
         f"alpha anthropic:{CHAT}",
@@ -126,19 +133,82 @@ def test_a_local_build_names_what_was_really_measured(tmp_path):
     assert "Swept on 2026-01-02 with probe set `probes-1`" in text
 
 
-def test_the_written_matrix_is_the_report_whatever_the_folder_or_the_order(tmp_path):
+def written(folder, run):
+    """The matrix and its pages, by their paths."""
+    result = sweep("report", save(folder / "a run", run), "--matrix", folder / "out" / "M.md")
+    assert result.exit_code == 0, result.output
+    return {path.relative_to(folder): path.read_text("utf-8") for path in folder.rglob("*.md")}
+
+
+def test_the_pages_are_the_same_whatever_the_order_of_the_cells(tmp_path):
     cells = [cell(name, "dropped", gateway=gateway) for name in "ab" for gateway in ("alpha", "beta")]
-    write_matrix(save(tmp_path / "other-name", cells[::-1]), tmp_path / "out" / "M.md")
-    assert (tmp_path / "out" / "M.md").read_text("utf-8") == page(tmp_path, cells)
-    assert (tmp_path / "out" / "MATRIX.svg").read_text("utf-8").startswith("<svg")
+    assert written(tmp_path / "one", cells) == written(tmp_path / "two", cells[::-1])
+    assert (tmp_path / "one/out/MATRIX.svg").read_text("utf-8").startswith("<svg")
+
+
+def test_every_page_is_linked_from_the_matrix_and_every_link_has_its_page(tmp_path):
+    run = hostile_run()
+    run = run_of([*run.cells, cell("seed", "dropped", gateway="Alpha"), cell("seed", gateway="../alpha")])
+    pages = written(tmp_path, run)
+    targets = {
+        path: {
+            (tmp_path / path.parent / unquote(to)).resolve() for to in re.findall(r"\]\(([^)]*\.md)\)", text)
+        }
+        for path, text in pages.items()
+    }
+    others = set((tmp_path / "a run/pages").resolve().iterdir())
+    assert len(others) == 6
+    assert targets[Path("out/M.md")] == others == set().union(*targets.values())
+
+
+def test_a_page_that_the_run_no_longer_has_is_removed_and_a_users_file_is_not(tmp_path):
+    written(tmp_path, [cell("seed"), cell("seed", gateway="beta", route="gemini:ollama")])
+    (tmp_path / "a run/pages/mine.md").write_text("notes")
+    names = {path.name for path in written(tmp_path, [cell("seed")])}
+    assert names == {"M.md", "gateway-alpha.md", "anthropic-to-openai-chat.md", "mine.md"}
+
+
+def test_the_matrix_gives_the_verdicts_with_the_real_agents_word_and_the_first_choice(tmp_path):
+    cells = [loop("rejected", message="no such model"), loop("rejected", family="agent")]
+    cells += [loop(gateway="beta"), cell("image", "dropped", gateway="beta")]
+    cells += [loop(gateway="gamma"), loop("rejected", gateway="gamma", family="agent")]
+    pages = written(tmp_path, cells)
+    text = pages[Path("out/M.md")].replace("\N{NO-BREAK SPACE}", " ")
+    assert [row["→ Chat"] for row in tables(text)[0]] == [
+        "🔴 broken ✓",
+        "🟡 degraded (1)",
+        "🟢 works ✗",
+        "gamma",
+    ]
+    assert "Of 3 verdicts, the real agents confirmed 1 (✓) and contradicted 1 (✗)." in text
+    assert table_with(text, "because") == [
+        {"gateway": "alpha", "broken to": "Chat", "because": "no such model"}
+    ]
+    [row] = table_with(pages[Path("a run/pages/gateway-beta.md")], "verdict")
+    assert row["why, or what is lost"] == f"changes: image was dropped (request:image {about('image')})"
+
+
+def test_the_matrix_keeps_the_counts_apart_and_names_the_worst_defect_first(tmp_path):
+    cells = [cell("seed", "dropped"), cell("image", "rejected"), cell("top_k", "no-equivalent"), cell("n")]
+    cells += [cell(name, "could-not-start", gateway=gone) for name in "ab" for gone in ("gone", "lost")]
+    text = written(tmp_path, cells)[Path("out/M.md")]
+    assert [list(row.values())[1:] for row in table_with(text, "could-not-start")] == [
+        ["alpha", "33% 1/3", "1", "1", "1", "0", "1 breaks, 1 changes"],
+        ["2 others", "could-not-start", "–", "–", "–", "4", "–"],
+    ]
+    assert re.findall(r"(?m)^  - \*\*(.*?)\*\*", text) == ["Images", "Sampling and limits"]
+    assert about("image") in text
 
 
 def test_the_whole_field_fits_the_size_limit(tmp_path):
-    text = page(tmp_path, whole_field())
-    assert len(text.encode()) < SIZE_LIMIT
-    assert len(tables(text)) == len(re.findall(r"(?m)^\|-\|", text))
-    planned = sum(int(row["planned"]) for table in tables(text) for row in table if "planned" in row)
-    assert planned == 195 * 130
+    pages = written(tmp_path, whole_field())
+    assert max(len(text.encode()) for text in pages.values()) < SIZE_LIMIT
+    assert pages[Path("out/M.md")].count("\n") < 400
+    summaries = [text.partition("## Outside")[0] for path, text in pages.items() if "-to-" in path.name]
+    assert sum(int(row["planned"]) for text in summaries for row in table_with(text, "planned")) == 195 * 130
+    whole = sweep("report", tmp_path / "a run").stdout
+    assert len(whole.encode()) < SIZE_LIMIT
+    assert "some full tables are left out" in whole
 
 
 def test_hostile_text_stays_text(tmp_path):
@@ -146,7 +216,7 @@ def test_hostile_text_stays_text(tmp_path):
     html = MarkdownIt().enable("table").render(text)
     assert "<img src=x" not in html
     assert 'href="javascript' not in html
-    assert html.count("<details>") == html.count("</details>")
+    assert html.count("<details") == html.count("</details>")
     assert not re.search("[\x00-\x09\x0b-\x1f]", text)
     assert [row["planned"] for row in table_with(text, "planned")] == ["1", "1", "1"]
 

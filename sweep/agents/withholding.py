@@ -4,8 +4,6 @@ import hashlib
 import json
 import re
 
-from msgspec.structs import replace
-
 from sweep.agents.task import NO_CALL, NO_TOOL, RIGHT_ANSWER
 from sweep.dialects import DIALECTS
 from sweep.store.bodies import bytes_of, json_of
@@ -30,17 +28,21 @@ def withheld(exchange: Exchange) -> Exchange:
     """Bodies become digests. What our backend answered stays, and so does an error, less its quotations."""
     client, said = exchange.client, exchange.client.request.body
     backend = [
-        replace(
-            call,
-            request=_digest(call.request),
-            response=call.response if call.status == 200 else _error(call.response.body, said),
-        )
+        _bare(call, call.response if call.status == 200 else _error(call.response.body, said), call.stream)
         for call in exchange.backend
     ]
     error = _error_in(client)
     response = _error(error, said) if error else _digest(client.response)
-    client = replace(client, request=_digest(client.request), response=response, stream=False)
-    return replace(exchange, client=client, backend=backend)
+    return Exchange(
+        client=_bare(client, response, False), backend=backend, missing_route=exchange.missing_route
+    )
+
+
+def _bare(call: Call, response: Message, stream: bool) -> Call:
+    """Only the fields that are named here: others, such as a cache's contents, may hold a prompt."""
+    kept = ("path", "dialect", "status", "failure", "breakdown", "upstream", "redirected")
+    fields = {name: getattr(call, name) for name in kept}
+    return Call(request=_digest(call.request), response=response, stream=stream, **fields)
 
 
 def _digest(message: Message) -> Message:

@@ -7,10 +7,12 @@ import pytest
 from sweep.agents.keeping import READINGS, GivesUp
 from sweep.agents.programs import load_agents
 from sweep.agents.verdicts import AGENTS, agent_verdicts
+from sweep.agents.withholding import withheld
 from sweep.errors import InputError
 from sweep.plan.loops import Habits
 from sweep.run.replay import replay
 from sweep.store.folder import load_run
+from sweep.store.records import Call, Exchange, Message
 from sweep.traffic.profiles import load_profiles
 from tests.sweeps.harness import arguments, invoke, sweep
 from tests.traffic.written import all_text
@@ -64,6 +66,12 @@ def test_an_error_is_stored_without_the_prompt_that_it_quotes(tmp_path):
     _, found = sweep_mine(tmp_path, "quotes_the_prompt")
     assert "Cannot parse" in found.real[0].text
     assert "marmalade" not in all_text(tmp_path / "run")
+
+
+def test_a_prompt_that_went_into_the_backends_cache_is_not_stored():
+    sides = {"request": Message(body="marmalade"), "response": Message(body="{}")}
+    call = Call(path="/", dialect="gemini", status=200, cached="marmalade", **sides)
+    assert "marmalade" not in repr(withheld(Exchange(client=call, backend=[call])))
 
 
 def test_a_profile_with_a_limit_that_the_agent_lacks_is_contradicted(tmp_path):

@@ -1,5 +1,6 @@
 """The `sweep` command. A subcommand's module is loaded only when it runs, which keeps start-up quick."""
 
+import gc
 import importlib
 import sys
 
@@ -27,6 +28,8 @@ COMMANDS = {
     "record": "Record real traffic through a loopback proxy.",
 }
 INTERRUPTED = 130
+COLLECT_AFTER_OBJECTS = 50_000
+"""Imports and cells make many objects that last, which Python would search after every 700."""
 
 
 def _reported(error: SweepError) -> int:
@@ -64,11 +67,13 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
     guard_standard_streams()
     try:
         try:
             cli(prog_name="sweep")
         finally:
+            gc.freeze()  # so that the exit does not search a whole run for cycles
             sys.stdout.flush()
     except SweepError as error:
         sys.exit(_reported(error))

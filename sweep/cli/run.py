@@ -78,16 +78,13 @@ def command(context: click.Context, /, **flags: Any) -> None:
     settings = _settings(flags, routes, [deployment.gateway.project for deployment in deployments], began)
     if not routes and (flags["all_routes"] or _are_all_rare(deployments)):
         settings = replace(settings, all_routes=True)
-    # What needs pandas is loaded late, so that reading a recording shows progress at once.
-    from sweep.compare.gate import load_gate
-
     matrix: Path | None = flags["matrix"]
     check_writable("--matrix", matrix)
-    gate = (
-        load_gate(flags["baseline"], flags["accepted"], flags["probe_folder"])
-        if flags["baseline"] or flags["accepted"]
-        else None
-    )
+    gate = None
+    if flags["baseline"] or flags["accepted"]:
+        from sweep.compare.gate import load_gate
+
+        gate = load_gate(flags["baseline"], flags["accepted"], flags["probe_folder"])
     out = settings.out
     settings = replace(settings, out=folder_for_sweep(out, flags["baseline"]))
     if settings.resume:
@@ -167,11 +164,10 @@ def _may_resume(flags: dict[str, Any], out: Path, *, is_gated: bool) -> bool:
 
 def _report(ending: Ending, folder: Path, out: Path, matrix: Path | None, gate: "Gate | None") -> int:
     """The run is in `folder`, which is `out` unless that holds the baseline."""
-    from sweep.report.publish import write_matrix
-    from sweep.report.summary import loss_list, summary_text
+    from sweep.report.summary import ending_text
 
     run = ending.run
-    click.echo("\n".join([summary_text(run, terminal_width()), *loss_list(run)]))
+    click.echo(ending_text(run, terminal_width()))
     is_cut_short = bool(ending.breakdowns or ending.signal)
     verdict, is_worse = gate.check(run) if gate and not is_cut_short else ("", False)
     folder, where = store_place(folder, out, run, passed=not (is_cut_short or is_worse))
@@ -180,6 +176,8 @@ def _report(ending: Ending, folder: Path, out: Path, matrix: Path | None, gate: 
         left = f"{matrix} was left as it was. " if matrix else ""
         raise RigError(f"{'; '.join(ending.breakdowns[:3])}. {left}--resume goes on from here")
     if matrix and ending.measured_anything:
+        from sweep.report.publish import write_matrix
+
         write_matrix(folder, matrix)
     elif matrix:
         click.echo(f"Nothing was measured, so {matrix} was left as it was.", err=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import cached_property
 from pathlib import Path
 
 from sweep.dialects import DEFAULT_DIALECT, DIALECTS, WIRE_DIALECTS
@@ -13,6 +14,8 @@ from sweep.plan.loading import Entry, FamilyData, FamilyTraits
 from sweep.plan.route_space import RouteSpace
 from sweep.plan.schema import Feature
 from sweep.plan.space import Row
+from sweep.plan.stored import code_version, stored_rows
+from sweep.resources import cache_folder
 
 _WRONG_VALUE = (TypeError, KeyError, AttributeError, UnicodeError)
 """What a writer raises when a control or an attribute of a user's feature has the wrong shape."""
@@ -24,7 +27,7 @@ class Catalog:
         self._sets: dict[tuple[str, str], FeatureSet] = {}
         self._spaces: dict[tuple[str, str, str], RouteSpace] = {}
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Changes with the probes, and not with comments, descriptions or the files' place."""
         content = [
@@ -74,14 +77,15 @@ class Catalog:
 
     def _expressible(self, family: str, dialect: str) -> FeatureSet:
         if (family, dialect) not in self._sets:
-            data = self._families[family]
+            data, key = self._families[family], f"{self.digest} {code_version()} {family} {dialect}"
             declared = _declared(data, dialect)
             entries = [e for e in data.entries if declared.features.get(e.feature.name) is e.feature]
-            kept = [
-                e.feature
-                for e in entries
-                if not self._obstacle(declared, e, declared.closure([e.feature.name]))
-            ]
+
+            def writable() -> list[bool]:
+                return [not self._obstacle(declared, e, declared.closure([e.feature.name])) for e in entries]
+
+            marks = stored_rows(cache_folder() / "features" / f"{family}-{dialect}.json", key, writable)
+            kept = (entry.feature for entry, can in zip(entries, marks, strict=True) if can)
             self._sets[family, dialect] = FeatureSet(data, dialect, kept)
         return self._sets[family, dialect]
 

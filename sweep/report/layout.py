@@ -26,7 +26,11 @@ def markdown_table(frame: pd.DataFrame, *, left: int | None = None, align: str =
 
 
 def plain_table(frame: pd.DataFrame) -> str:
-    rows = [[printable(str(value)) for value in row] for row in [frame.columns, *frame.to_numpy(object)]]
+    return aligned([frame.columns, *frame.to_numpy(object)])
+
+
+def aligned(table: Iterable[Iterable[object]]) -> str:
+    rows = [[printable(str(value)) for value in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import pandas as pd
 from msgspec.structs import replace
 
 from sweep.dialects import DIALECTS
@@ -151,15 +150,15 @@ def total_tally(scores: Iterable[Score]) -> Tally:
 
 
 def _count_cells(cells: list[Cell]) -> dict[str, dict[str, Counts]]:
-    frame = pd.DataFrame(
-        [(c.route, c.family, c.outcome, is_silent(c), c.echo) for c in cells],
-        columns=["route", "family", "outcome", "silent", "echo"],
-    )
-    table = pd.get_dummies(frame["outcome"]).join(frame[["route", "family", "silent", "echo"]])
+    families: dict[tuple[str, str], list[Cell]] = defaultdict(list)
+    for cell in cells:
+        families[cell.route, cell.family].append(cell)
     counted: dict[str, dict[str, Counts]] = defaultdict(dict)
-    for row in table.groupby(["route", "family"]).sum().reset_index().to_dict("records"):
-        outcomes = {str(outcome): int(row[outcome]) for outcome in OUTCOMES if row.get(outcome)}
-        counted[row["route"]][row["family"]] = Counts(outcomes, int(row["silent"]), int(row["echo"]))
+    for (route, family), own in sorted(families.items()):
+        found = Counter(cell.outcome for cell in own)
+        outcomes = {str(outcome): found[outcome] for outcome in OUTCOMES if outcome in found}
+        failing = [cell for cell in own if cell.causes or cell.outcome in FAILURES]
+        counted[route][family] = Counts(outcomes, sum(map(is_silent, failing)), sum(c.echo for c in failing))
     return counted
 
 

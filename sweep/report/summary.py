@@ -1,9 +1,10 @@
 """The end of a sweep: a short table, and the list of its losses."""
 
-import pandas as pd
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
 from sweep.report.escaping import clipped
-from sweep.report.layout import by_impact, counted, fraction, plain_table
+from sweep.report.layout import aligned, by_impact, counted, fraction
 from sweep.report.roster import absence, absent_columns, census, noise_note, reason, restart_note
 from sweep.report.scores import Score, Scoreboard, family_order
 from sweep.report.traffic import subjects_of
@@ -12,12 +13,13 @@ from sweep.terminal import printable
 
 _MOST_ROUTES, _MOST_NOTES, _MOST_LOSSES = 30, 20, 60
 _REASON_LENGTH = 160
+_APART = ("rejected", "crashed", "flaky", "no-equivalent")
 
 
 def _counts(score: Score, others: list[str]) -> dict[str, int]:
     rated, everything = score.rated, score.counts(score.families)
     counts = {"k": rated.preserved, "n": rated.judged, **by_impact(score.defects), "silent": rated.silent}
-    counts |= {outcome: rated.of(outcome) for outcome in ("rejected", "crashed", "flaky", "no-equivalent")}
+    counts |= {outcome: rated.of(outcome) for outcome in _APART}
     for family in others:
         apart = score.counts([family])
         counts |= {f"{family} k": apart.preserved, f"{family} n": apart.judged}
@@ -27,32 +29,46 @@ def _counts(score: Score, others: list[str]) -> dict[str, int]:
 def _table(scores: list[Score], width: int | None) -> str:
     """A row a route, or a row a gateway where routes would fill the screen."""
     others = sorted({f for score in scores for f in score.families} - set(RATED_FAMILIES), key=family_order)
-    frame = pd.DataFrame([_counts(score, others) for score in scores])
-    frame.insert(0, "gateway", [score.column for score in scores])
-    if len(scores) > _MOST_ROUTES:
-        frame.insert(1, "routes", 1)
-        frame = frame.groupby("gateway").sum().reset_index()
-    else:
-        frame.insert(1, "route", [_route_name(score) for score in scores])
-    frame.insert(2, "preserved", list(map(fraction, frame.pop("k"), frame.pop("n"))))
-    impacts = frame[list(by_impact([]))]
-    frame = frame.drop(columns=impacts.columns)
-    frame.insert(4, "defects", ["/".join(map(str, row)) for row in impacts.to_numpy()])
-    for family in others:
-        frame[family] = list(map(fraction, frame.pop(f"{family} k"), frame.pop(f"{family} n")))
-    empty = [name for name in ("crashed", "flaky", "unmeasured") if not frame[name].any()]
+    by_route = len(scores) <= _MOST_ROUTES
+    groups: dict[tuple[str, str], list[Score]] = defaultdict(list)
+    for score in scores if by_route else sorted(scores, key=lambda score: score.column):
+        groups[score.column, score.route.key if by_route else ""].append(score)
+    rows = [
+        {"gateway": column}
+        | ({"route": _route_name(own[0])} if by_route else {"routes": len(own)})
+        | _row(sum((Counter(_counts(score, others)) for score in own), Counter[str]()), others)
+        for (column, _), own in groups.items()
+    ]
+    empty = [name for name in ("crashed", "flaky", "unmeasured") if not any(row[name] for row in rows)]
     if not any(score.rated.planned for score in scores):
         empty += ["preserved", "defects", "silent", "rejected", "no-equivalent"]
-    return _fitted(frame.drop(columns=empty), others, width)
+    return _fitted(rows, [name for name in rows[0] if name not in empty], others, width)
 
 
-def _fitted(frame: pd.DataFrame, others: list[str], width: int | None) -> str:
+def _row(counts: Counter[str], others: list[str]) -> dict[str, object]:
+    return {
+        "preserved": fraction(counts["k"], counts["n"]),
+        "silent": counts["silent"],
+        "defects": "/".join(str(counts[impact]) for impact in by_impact([])),
+        **{name: counts[name] for name in _APART},
+        **{family: fraction(counts[f"{family} k"], counts[f"{family} n"]) for family in others},
+        "unmeasured": counts["unmeasured"],
+    }
+
+
+def _fitted(
+    rows: Sequence[Mapping[str, object]], columns: list[str], others: list[str], width: int | None
+) -> str:
     """Where one table would wrap, the defects and the families outside the rate get a second."""
-    whole = plain_table(frame)
-    if not (width and "preserved" in frame and max(map(len, whole.splitlines())) > width):
+
+    def table(names: list[str]) -> str:
+        return aligned([names, *([row[name] for name in names] for row in rows)])
+
+    whole = table(columns)
+    if not (width and "preserved" in columns and max(map(len, whole.splitlines())) > width):
         return whole
     others = ["defects", *others]
-    return f"{plain_table(frame.drop(columns=others))}\n\n{plain_table(frame[[*frame.columns[:2], *others]])}"
+    return f"{table([name for name in columns if name not in others])}\n\n{table([*columns[:2], *others])}"
 
 
 def _route_name(score: Score) -> str:
@@ -65,8 +81,21 @@ def _first(lines: list[str], limit: int = _MOST_NOTES) -> list[str]:
     return [*map(printable, lines[:limit]), *more]
 
 
-def summary_text(run: Run, width: int | None = None) -> str:
+def ending_text(run: Run, width: int | None) -> str:
+    """The summary and the losses, from one count of the run."""
     board = Scoreboard(run)
+    return "\n".join([_summary(board, width), *_losses(board)])
+
+
+def summary_text(run: Run, width: int | None = None) -> str:
+    return _summary(Scoreboard(run), width)
+
+
+def loss_list(run: Run) -> list[str]:
+    return _losses(Scoreboard(run))
+
+
+def _summary(board: Scoreboard, width: int | None) -> str:
     scores = [score for column in board.measured_columns for score in board.scores_of(column)]
     measured = [score for score in scores if score.measured]
     missing = [(column, absence(board, column)) for column in absent_columns(board)]
@@ -102,9 +131,8 @@ def _loss(cell: Cell) -> str:
     return line
 
 
-def loss_list(run: Run) -> list[str]:
+def _losses(board: Scoreboard) -> list[str]:
     """The failing cells by route, worst first. In a large run, each route shows its worst few."""
-    board = Scoreboard(run)
     by_route = [
         (score, sorted(cells, key=lambda cell: FAILURES.index(cell.outcome)))
         for score in sorted(board.scores.values(), key=lambda score: score.column)

@@ -101,7 +101,7 @@ class Account:
                 outcome=Outcome.NOT_RUN if is_supported else Outcome.UNSUPPORTED,
                 reason="" if is_supported else "the library's interface cannot express it",
             )
-            for feature, is_supported in self._plan.cases(family, route, record.forwarded).features.items()
+            for feature, is_supported in self._plan.features(family, route, record.forwarded).items()
         ]
 
     def enter(self, route: Route, family: Family, decision: Decision) -> None:

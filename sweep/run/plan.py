@@ -3,8 +3,9 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import Any
 
 from sweep.agents.programs import load_agents
@@ -43,6 +44,7 @@ class RunPlan:
         agents = load_agents(settings.probe_folder) if "agent" in settings.families else ()
         self._traffic = Traffic(load_profiles(settings.probe_folder), settings.recorded, live, agents)
         self._shrinkers: dict[tuple[str, str, str], Shrinker] = {}
+        self._features: dict[tuple[object, ...], Mapping[str, bool]] = {}
 
     @property
     def digest(self) -> str:
@@ -77,6 +79,20 @@ class RunPlan:
             return WholeRequests(family.name, requests, plain, signed, route.unsupported, live=family.live)
         space = self._catalog.space(family.name, route.client, forwarded, route.model)
         return FeatureRows(family, space, plain, settings.strength, settings.features, route.unsupported)
+
+    def features(self, family: Family, route: Route, forwarded: str) -> Mapping[str, bool]:
+        """Those of `cases`, which routes between the same dialects share."""
+        key = (family.name, route if family.samples else (route.client, route.unsupported), forwarded)
+        if key not in self._features:
+            self._features[key] = self.cases(family, route, forwarded).features
+        return self._features[key]
+
+    def list_features(self, gateways: Sequence[Gateway]) -> None:
+        """Beforehand, since a run that is stopped must name every planned cell at once."""
+        for gateway in gateways:
+            for route in (*chain(*self.routes(gateway)), *self.left_out(gateway)):
+                for family in self.families:
+                    self.features(family, route, route.dialect)
 
     def weight(self, family: Family, route: Route) -> int:
         """A guess at a unit's work that builds no probe."""

@@ -58,6 +58,7 @@ def run_sweep(
     plan = RunPlan(settings)
     if (preview := plan.check([deployment.gateway for deployment in deployments])) and listener:
         listener.note(preview)
+    plan.list_features([deployment.gateway for deployment in deployments])
     provenance = _provenance(settings, plan)
     with journal.exclusive_use(settings.out), ExitStack() as stack:
         terms = _terms(deployments, settings, provenance)
@@ -231,7 +232,8 @@ class _Sweep:
             cells=with_defects(cell for account in accounts for cell in account.cells(self._stopped)),
             descriptions=self._plan.descriptions,
         )
-        save_run(self._settings.out, run, (each for gateway in self._gateways for each in gateway.evidence()))
+        evidence = (each for gateway in self._gateways for each in gateway.evidence())
+        save_run(self._settings.out, run, evidence, hurried=bool(self._stopped))
         for gateway in self._gateways:
             gateway.put_away(pack=not self._stopped)  # a stopped run must end at once
         return Ending(run, self._signal, breakdowns)

@@ -71,12 +71,13 @@ def read_evidence(folder: Path, ids: Collection[str] | None = None) -> Iterator[
         raise _damaged(folder, f"{header.evidence} has no record of the attempt {min(missing)!r}")
 
 
-def save_run(folder: Path, run: Run, evidence: Iterable[Evidence]) -> None:
-    """`evidence` may be read lazily from the folder that is being replaced."""
+def save_run(folder: Path, run: Run, evidence: Iterable[Evidence], *, hurried: bool = False) -> None:
+    """`evidence` may be read lazily from the folder that is being replaced. `hurried` packs it less."""
+    level = 1 if hurried else 10
     header = _Header(
         format=FORMAT_VERSION,
-        cells=_write_records(folder, "cells", run.cells),
-        evidence=_write_records(folder, "evidence", evidence),
+        cells=_write_records(folder, "cells", run.cells, level),
+        evidence=_write_records(folder, "evidence", evidence, level),
         run=msgspec.structs.replace(run, cells=[]),
     )
     write_atomically(folder / HEADER, msgspec.json.format(msgspec.json.encode(header), indent=1) + b"\n")
@@ -130,11 +131,11 @@ def _read_records(
         raise _damaged(folder, f"{path.name}: {error}") from None
 
 
-def _write_records(folder: Path, stem: str, records: Iterable[Record]) -> str:
+def _write_records(folder: Path, stem: str, records: Iterable[Record], level: int) -> str:
     draft, encoder = folder / f"{stem}-draft{_SUFFIX}", msgspec.json.Encoder()
     with (
         replacing(draft) as file,
-        zstandard.ZstdCompressor(level=10).stream_writer(file, closefd=False) as out,
+        zstandard.ZstdCompressor(level=level).stream_writer(file, closefd=False) as out,
     ):
         for record in records:
             out.write(encoder.encode(record) + b"\n")

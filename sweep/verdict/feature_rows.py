@@ -227,6 +227,8 @@ class FeatureRows:
         return any(is_loud(found[0], self._family.name) for found in attempt.findings.values())
 
     def _is_supported(self, feature: str) -> bool:
+        if not self._unsupported:
+            return True
         needs = {feature, self._space.base or feature, *self._own_row(feature)}
         names = (f"{self._family.name}:{need}" for need in needs)
         return not any(fnmatchcase(name, pattern) for name in names for pattern in self._unsupported)

@@ -1,15 +1,16 @@
 """A comparison as terminal text, Markdown or JSON."""
 
+from __future__ import annotations
+
 import json
 from collections import Counter
 from dataclasses import asdict, dataclass
-
-import pandas as pd
 
 from sweep.compare import changes as kinds
 from sweep.compare.accepted import Remark
 from sweep.compare.changes import Change, Comparison
 from sweep.report.escaping import clipped, code
+from sweep.report.frames import pd
 from sweep.report.layout import counted, markdown_table, plain_table
 from sweep.report.templating import render
 
@@ -90,7 +91,7 @@ def _folded_rows(changes: list[Change]) -> pd.DataFrame:
     return folded[["gateway", "routes", "cells", "now", "gates", "note"]]
 
 
-def _routes(routes: "pd.Series[str]") -> str:
+def _routes(routes: pd.Series[str]) -> str:
     names = list(dict.fromkeys(routes))
     return names[0] if len(names) == 1 else counted(len(names), "route")
 

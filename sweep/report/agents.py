@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from sweep.agents.verdicts import LOOP_MARK, PROFILE, Check, Verdict
 from sweep.choice.ranking import rank
 from sweep.choice.standings import Standing, Standings
 from sweep.report.advice import cause_text, label, verdict_text
 from sweep.report.causes import described
 from sweep.report.escaping import Markdown, compose, joined
+from sweep.report.frames import pd
 from sweep.report.layout import DASH, counted, first_few, markdown_table
 from sweep.report.links import Links
 from sweep.report.scores import Scoreboard, dialect_order, short_name

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from sweep.choice.capabilities import capabilities_of
 from sweep.report.advice import cause_text
 from sweep.report.descriptions import description
 from sweep.report.escaping import Markdown, clipped, code, compose, joined
+from sweep.report.frames import pd
 from sweep.report.layout import first_few, markdown_table
 from sweep.report.links import Links
 from sweep.report.scores import Pair, Scoreboard

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 
 import msgspec
-import pandas as pd
 
 from sweep.report.context import CellContext
 from sweep.report.escaping import spreadsheet
+from sweep.report.frames import pd
 from sweep.report.layout import by_impact
 from sweep.report.scores import Score, Scoreboard
 from sweep.report.templating import render

@@ -1,12 +1,13 @@
 """Data frames as Markdown or plain tables, and the small phrases that fill them."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-import pandas as pd
-
 from sweep.report.escaping import Markdown, compose, joined, markdown
+from sweep.report.frames import pd
 from sweep.store.records import IMPACTS
 from sweep.terminal import printable
 from sweep.verdict.defects import Defect

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
 from sweep.report.escaping import Markdown, compose, joined
+from sweep.report.frames import pd
 from sweep.report.layout import DASH, counted, defect_counts, fraction, markdown_table, percent, share
 from sweep.report.links import Links
 from sweep.report.scores import Pair, Score, Scoreboard, dialect_order, short_name, total_tally

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from sweep.report.context import needs_combination
 from sweep.report.descriptions import description
 from sweep.report.escaping import Markdown, code, joined
+from sweep.report.frames import pd
 from sweep.report.layout import DASH, bands, counted, defect_counts, fraction, markdown_table, share
 from sweep.report.links import Links
 from sweep.report.scores import Pair, Score, Scoreboard, family_order, total_tally

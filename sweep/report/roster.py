@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 
-import pandas as pd
-
 from sweep.report.escaping import Markdown, clipped, code, compose, joined, link
+from sweep.report.frames import pd
 from sweep.report.layout import DASH, counted, markdown_table
 from sweep.report.links import Links
 from sweep.report.overview import core_loss_share

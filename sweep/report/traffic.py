@@ -1,10 +1,9 @@
 """Whole requests of agents, and cells against a real backend. Neither enters a rate."""
 
-import pandas as pd
-
 from sweep.agents.verdicts import LOOP_MARK, PROFILE
 from sweep.report.causes import described, subject
 from sweep.report.escaping import Markdown, clipped, code, compose, joined, markdown
+from sweep.report.frames import pd
 from sweep.report.layout import first_few, fraction, markdown_table
 from sweep.report.scores import Scoreboard
 from sweep.store.records import FAILURES, Cell

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from sweep.report.causes import described
 from sweep.report.escaping import Markdown, clipped
+from sweep.report.frames import pd
 from sweep.report.layout import counted, first_few, markdown_table
 from sweep.report.scores import Score, Scoreboard, short_name
 from sweep.store.records import FAILURES, IMPACTS, MEASURED, TRAFFIC_FAMILIES, Cell, Outcome

@@ -229,6 +229,8 @@ class GatewaySweep:
         """Returns the rules that its cells fail."""
         self._units.remove(unit)
         route, attempts = unit.route.route, self._prober.release(unit.route, unit.family)
+        if not attempts:  # a stopped run has hundreds of these, and their cells stay as planned
+            return set()
         decision = decide(unit.cases, attempts, self.account.planned(route, unit.family))
         self.account.enter(route, unit.family, decision)
         self._cited += decision.cited

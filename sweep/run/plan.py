@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from sweep.agents.programs import load_agents
@@ -150,13 +150,11 @@ class RunPlan:
         whole = RunPlan(replace(self._settings, features=()))
         routes = {route for gateway in gateways for part in self._asked_routes(gateway) for route in part}
         known = {NOTHING_INVENTED}
-        for route in routes:
+        for route, family in product(routes, self.families):
             if known >= {*self._settings.features}:
                 return
-            known.update(
-                *(_names(each) for family in self.families for each in whole._samples(family, route))
-            )
-            known.update(*(whole.cases(family, route, route.dialect).features for family in self.families))
+            known.update(*map(_names, whole._samples(family, route)))
+            known.update(whole.features(family, route, route.dialect))
         for name in self._settings.features:
             if name not in known:
                 cure = suggestion(name, sorted(known))

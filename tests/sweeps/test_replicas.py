@@ -82,6 +82,17 @@ def test_little_work_starts_no_replica():
     assert worked_off(at_once=False) == ({0}, [])
 
 
+@pytest.mark.parametrize(("start_seconds", "expected"), [(0.0, ["instance 2 joins"]), (1e9, [])])
+def test_a_replica_joins_unasked_if_the_work_left_pays_for_its_start(monkeypatch, start_seconds, expected):
+    for name, value in {"SECONDS_WORTH": 0, "_LOOK_EVERY_SECONDS": 1e-9, "BUSY_RIG": 1e18}.items():
+        monkeypatch.setattr(replicas, name, value)
+    said, instance = [], SimpleNamespace(stop=lambda: asyncio.sleep(0), start_seconds=start_seconds)
+    team = Replicas(lambda: instance, lambda supervisor: asyncio.sleep(0), said.append)
+    batches = [Batch(1, lambda supervisor: asyncio.sleep(1e-9))] * 50
+    asyncio.run(team.work_off(batches, nullcontext, 2, at_once=False))
+    assert said == expected
+
+
 def test_the_failure_of_a_replica_at_work_is_not_swallowed():
     with pytest.raises(StartFailure, match="given up"):
         worked_off(failing=1)

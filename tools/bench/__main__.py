@@ -2,7 +2,7 @@
 
 import sys
 
-from tools.bench import commands, keys, oracle, recordings, throughput
+from tools.bench import commands, keys, oracle, recordings, stopping, throughput
 
 BENCHMARKS = {
     "throughput": throughput.measure,
@@ -12,6 +12,9 @@ BENCHMARKS = {
     "recording": recordings.measure,
     "keys": keys.measure,
     "start-up": commands.measure_start_up,
+    "one-route": commands.measure_one_route,
+    "stopping": stopping.measure,
+    "replicas": commands.measure_replicas,
     "whole": commands.measure_whole_sweep,
 }
 

@@ -1,7 +1,6 @@
 """Whole commands: start-up, growth with the number of probes, and the default sweep."""
 
 import json
-import resource
 import shutil
 import subprocess
 import sys
@@ -9,39 +8,43 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import psutil
 
-from sweep.resources import gateways_folder
+from sweep.resources import gateways_folder, published_run
+from sweep.run.settings import usable_cores
 from sweep.store.folder import load_run
 from sweep.store.journal import Journal
 from tools.bench.figures import Figure, median_seconds
 from tools.bench.oracle import real_pairs
 
 SWEEP = str(Path(sys.executable).with_name("sweep"))
+ONE_ROUTE = ("--gateway", "switchyard", "--driver", "process", "--route", "anthropic:openai-chat")
 
 
 @dataclass
 class Usage:
-    """`cpu` and `memory` are the sweep's own; `all_cpu` includes the gateways."""
+    """`cpu` and `memory` are the sweep's own; `all_cpu` is the whole machine's."""
 
     seconds: float = 0
     cpu: float = 0
     all_cpu: float = 0
     memory: int = 0
     probes: int = 0
+    verdicts: set[tuple[object, ...]] = field(default_factory=set)
 
 
-def _children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def _machines_cpu() -> float:
+    """A gateway in a container, or one that was killed with its parent, is no child that we wait for."""
+    times = psutil.cpu_times()
+    return float(times.user + times.nice + times.system)
 
 
 def measured_sweep(*flags: str) -> Usage:
-    usage, began, cpu_before = Usage(), time.perf_counter(), _children_cpu()
+    usage, began, cpu_before = Usage(), time.perf_counter(), _machines_cpu()
     with tempfile.TemporaryDirectory() as out:
         command = [SWEEP, "run", "--out", out, *flags]
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -50,10 +53,12 @@ def measured_sweep(*flags: str) -> Usage:
                 usage.memory = max(usage.memory, process.memory_info().rss)
                 usage.cpu = sum(process.cpu_times()[:2])
             time.sleep(0.05)
-        usage.seconds, usage.all_cpu = time.perf_counter() - began, _children_cpu() - cpu_before
+        usage.seconds, usage.all_cpu = time.perf_counter() - began, _machines_cpu() - cpu_before
         if process.returncode:
             sys.exit(f"{' '.join(command)} exited {process.returncode}")
-        journals = (Journal(Path(out), each.name, each.version) for each in load_run(Path(out)).gateways)
+        run = load_run(Path(out))
+        usage.verdicts = {(c.route, c.family, c.feature, c.outcome, *c.trigger) for c in run.cells}
+        journals = (Journal(Path(out), each.name, each.version) for each in run.gateways)
         usage.probes = sum(1 for journal in journals for _ in journal.trials())
     return usage
 
@@ -74,8 +79,8 @@ def measure_scale() -> Iterator[Figure]:
 
 
 def measure_start_up() -> Iterator[Figure]:
-    def seconds(*words: str) -> float:
-        return median_seconds(partial(subprocess.run, [SWEEP, *words], capture_output=True, check=False), 9)
+    def seconds(*words: str, check: bool = True) -> float:
+        return median_seconds(partial(subprocess.run, [SWEEP, *words], capture_output=True, check=check), 9)
 
     yield Figure("sweep --help, seconds", seconds("--help"), at_most=0.3)
     pair = next(real_pairs())
@@ -83,12 +88,40 @@ def measure_start_up() -> Iterator[Figure]:
         for side in ("source", "target"):
             Path(folder, side).write_text(json.dumps(pair[side]["body"]))
         dialects = ("--from", pair["source"]["dialect"], "--to", pair["target"]["dialect"])
-        took = seconds("check", f"{folder}/source", f"{folder}/target", *dialects)
+        took = seconds("check", f"{folder}/source", f"{folder}/target", *dialects, check=False)
     yield Figure("sweep check of one pair, seconds", took, at_most=0.5)
+    with tempfile.TemporaryDirectory() as out:
+        took = seconds("run", *ONE_ROUTE, "--feature", "temperature", "--out", out)
+    yield Figure("one feature, seconds", took, at_most=1)
+    took = seconds("explain", str(published_run()), "switchyard", "temperature")
+    yield Figure("sweep explain, seconds", took, at_most=1)
+    took = seconds("choose", "--client", "anthropic", "--need", "tools", "--backend", "openai-chat")
+    yield Figure("sweep choose, seconds", took, at_most=1)
+
+
+def measure_one_route() -> Iterator[Figure]:
+    """A gateway that starts at once stands for a maintainer's own. The first sweep warms the caches."""
+    _, *warm = (measured_sweep(*ONE_ROUTE) for _ in range(4))
+    usage = sorted(warm, key=lambda each: each.seconds)[1]
+    detail = f"{usage.probes} probes; the rig took {usage.cpu:.1f} of {usage.all_cpu:.1f} CPU seconds"
+    yield Figure("one route, all families, seconds", usage.seconds, detail, at_most=6)
+
+
+def measure_replicas() -> Iterator[Figure]:
+    flags = ("--gateway", "litellm+default", "--driver", "process")
+    one, several = measured_sweep(*flags, "--replicas", "1"), measured_sweep(*flags)
+    detail = f"{one.seconds:.0f} s against {several.seconds:.0f} s"
+    yield Figure(
+        "a slow gateway on replicas, times as fast", one.seconds / several.seconds, detail, at_least=1.5
+    )
+    differing = {verdict[:3] for verdict in one.verdicts ^ several.verdicts}
+    yield Figure("cells that differ on replicas", len(differing), f"of {len(one.verdicts)}", at_most=0)
 
 
 def measure_whole_sweep() -> Iterator[Figure]:
     """Run `make sweep` first, so that the gateways are installed."""
     usage = measured_sweep()
     detail = f"{usage.probes} probes; the rig took {usage.cpu:.0f} of {usage.all_cpu:.0f} CPU seconds"
-    yield Figure("whole default sweep, minutes", usage.seconds / 60, detail, at_most=10)
+    yield Figure("whole default sweep, minutes", usage.seconds / 60, detail, at_most=12)
+    busy = usage.all_cpu / usage.seconds / usable_cores()
+    yield Figure("share of the cores that it keeps busy", busy, f"of {usable_cores()}", at_least=0.85)

@@ -19,7 +19,12 @@ class Patterns:
 
 @cache
 def _matches(patterns: tuple[str, ...], name: str) -> bool:
-    return bool(patterns and re.match("|".join(map(translate, patterns)), name))
+    return bool(patterns and _expression(patterns).match(name))
+
+
+@cache
+def _expression(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)))
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,8 @@ class Flaw:
 class Standing:
     """`flaws` are worst first, one for each defect, and none is cosmetic. `note` says what they do not.
 
-    With `no_place`, the backend has nothing to translate the need's plain use to. An agent that is broken
-    may still have `working_loops`.
+    With `no_place`, the backend has nothing to translate the need's plain use to, and it has no flaws.
+    An agent that is broken may still have `working_loops`.
     """
 
     need: str
@@ -54,12 +54,17 @@ class Standings:
         for cell in run.cells:
             self._cells[cell.route].append(cell)
         self._verdicts: dict[tuple[str, ...], AgentVerdict] = {}
+        self._core: dict[tuple[str, str], set[Outcome]] = {}
 
     def of(self, route: RouteRecord, need: str) -> Standing:
         """`need` names a capability, or an agent that can call this route."""
         cells = self._cells[route.key]
         if need in CAPABILITIES:
             standing = _of_capability(CAPABILITIES[need], route, cells)
+            if standing.verdict is not Verdict.UNMEASURED and self._has_no_place(CAPABILITIES[need], route):
+                fails = any(flaw.fatal and flaw.impact is Impact.BREAKS for flaw in standing.flaws)
+                note = "a request that asks for it fails" * fails
+                standing = Standing(need, route.backend, Verdict.WORKS, note=note, no_place=True)
         else:
             standing = _of_agent(self._verdict(route, need))
         blocked = _plain_failure(cells)
@@ -68,6 +73,22 @@ class Standings:
             note = "the route does not work: even a plain request fails"
             return Standing(need, route.backend, Verdict.BROKEN, flaws, note)
         return standing
+
+    def _has_no_place(self, capability: Capability, route: RouteRecord) -> bool:
+        """A gateway that forwards it all the same has failing cells, so its peers are asked too."""
+        if self._outcomes_of_core(capability, route) == {Outcome.NO_EQUIVALENT}:
+            return True
+        way = (route.client, route.backend, route.forwarded)
+        peers = (each for each in self.run.routes if (each.client, each.backend, each.forwarded) == way)
+        found = [self._outcomes_of_core(capability, peer) for peer in peers]
+        return {Outcome.NO_EQUIVALENT} in found and not any(Outcome.PRESERVED in each for each in found)
+
+    def _outcomes_of_core(self, capability: Capability, route: RouteRecord) -> set[Outcome]:
+        key = (capability.name, route.key)
+        if key not in self._core:
+            cells = self._cells[route.key]
+            self._core[key] = {c.outcome for c in cells if capability.core.match(c.family, c.feature)}
+        return self._core[key]
 
     def _verdict(self, route: RouteRecord, agent: str) -> AgentVerdict:
         self._verdicts = self._verdicts or {
@@ -128,7 +149,7 @@ def _of_capability(capability: Capability, route: RouteRecord, all_cells: Sequen
         return replace(standing, verdict=Verdict.BROKEN)
     if gap := _gap(route, cells, core):
         return replace(standing, verdict=Verdict.UNMEASURED, note=gap)
-    return replace(standing, no_place=all(cell.outcome is Outcome.NO_EQUIVALENT for cell in core))
+    return standing
 
 
 def _is_fatal(cause: Cause) -> bool:

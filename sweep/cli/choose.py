@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from sweep.choice.standings import Standings
 from sweep.cli.runs import PUBLISHED, or_published
 from sweep.errors import InputError
 from sweep.report.choices import choices_data, choices_text
-from sweep.resources import published_run
+from sweep.resources import probes_folder, published_run
 from sweep.store.folder import load_run
 from sweep.store.records import FAILURES, Run
 from sweep.verdict.defects import with_defects
@@ -71,6 +72,7 @@ def command(
     offered = {f"{route.client}:{route.backend}" for route in stored.routes}
     offered |= {route for gateway in stored.gateways for route in gateway.offers}
     backends = list(dict.fromkeys(_backend(name, client, offered) for name in backends))
+    stored.cells = [cell for cell in stored.cells if cell.backend in backends]
     choices = rank(Standings(stored), client, needs, backends)
     if not choices:
         others = sorted({route.backend for route in stored.routes if route.client == client} - {*backends})
@@ -88,6 +90,7 @@ def _load(folder: Path, client: str | None) -> Run:
     try:
         run = load_run(folder, client=client)
     finally:
+        gc.freeze()
         gc.enable()
     if any(cell.outcome in FAILURES and not cell.defect for cell in run.cells):  # format 1 has none
         run.cells = with_defects(run.cells)
@@ -123,11 +126,19 @@ def _client(word: str) -> str:
 
 def _backend(name: str, client: str, routes: Collection[str]) -> str:
     """A run may have backends of the user's own, which are known by no other source."""
-    if f"{client}:{name}" in routes:
-        return name
+    for known in (name, _dialect_if_default(name)):
+        if f"{client}:{known}" in routes:
+            return known
     from sweep.backends.registry import route_name
 
     try:
         return route_name(name)
     except ValueError as error:
         raise InputError(f"--backend: {error}") from None
+
+
+def _dialect_if_default(name: str) -> str:
+    """A short cut for `route_name`, whose validation of every backend would take half of the second."""
+    paths = (path for path in (probes_folder() / "backends").glob("*.toml") if path.stem == name)
+    files = (tomllib.loads(path.read_text(encoding="utf-8")) for path in paths)
+    return next((str(file["dialect"]) for file in files if file.get("default")), name)

@@ -41,7 +41,7 @@ def harm_text(choice: Choice) -> str:
 
 def verdict_text(standing: Standing) -> str:
     if standing.no_place:
-        return "no place in the backend" + ", and degraded" * bool(standing.flaws)
+        return "no place in the backend"
     loops = ", ".join(standing.working_loops)
     checked = {Check.CONFIRMED: " (the real agent agrees)", Check.CONTRADICTED: " (the real agent disagrees)"}
     return standing.verdict + f", except in the loop {loops}" * bool(loops) + checked.get(standing.check, "")

@@ -39,7 +39,13 @@ class AgentTables:
             rows = {
                 column: {route.backend: self._standings.of(route, agent.name) for route in routes}
                 for column in columns
-                if (routes := [s.route for s in board.scores_of(column) if s.route.client == agent.client])
+                if (
+                    routes := [
+                        s.route
+                        for s in board.scores_of(column)
+                        if s.route.client == agent.client and s.is_offered
+                    ]
+                )
             }
             if rows:
                 self._rows[agent.name] = rows

@@ -58,8 +58,15 @@ class Recurring:
         is_core = any(
             c.core.match(cell.family, cell.feature) for c in capabilities_of(cell.family, cell.feature)
         )
-        is_plain = defect.cause.plain or (is_core and not defect.cause.combination)
-        return IMPACTS.index(defect.impact), not is_plain, -len(self.pairs), -self.cells, defect.id
+        is_common = is_core and not defect.cause.combination
+        return (
+            IMPACTS.index(defect.impact),
+            not defect.cause.plain,
+            not is_common,
+            -len(self.pairs),
+            -self.cells,
+            defect.id,
+        )
 
     def routes(self, links: Links) -> Markdown:
         return first_few([links.to(pair) for pair in self.pairs], _ROUTES_NAMED)

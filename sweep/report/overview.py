@@ -72,7 +72,7 @@ def _rate_columns(score: Score) -> dict[str, object]:
 
 def _pair_rows(board: Scoreboard, pair: Pair, links: Links) -> list[dict[str, object]]:
     """Those that could not start share a row."""
-    scores = [score for score in board.pairs[pair] if score.rated.planned and not score.route.left_out]
+    scores = [s for s in board.pairs[pair] if s.rated.planned and s.is_offered and not s.route.left_out]
     down = [score for score in scores if score.rated.of("could-not-start") == score.rated.planned]
     rows = [
         {"route": "", "gateway": links.to(score.column, score.label), **_rate_columns(score)}
@@ -102,7 +102,7 @@ def gateway_routes(board: Scoreboard, column: str, links: Links) -> Markdown:
             **_rate_columns(score),
         }
         for score in board.scores_of(column)
-        if score.rated.planned
+        if score.rated.planned and score.is_offered
     ]
     return markdown_table(pd.DataFrame(rows, dtype=object))
 

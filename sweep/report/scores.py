@@ -129,6 +129,12 @@ class Score:
         return self.counts(RATED_FAMILIES)
 
     @property
+    def is_offered(self) -> bool:
+        """A route that was asked for by name has a score for every gateway."""
+        counts = self.counts(self.families)
+        return not counts.planned or counts.of("unsupported") < counts.planned
+
+    @property
     def has_features(self) -> bool:
         return any(family not in TRAFFIC_FAMILIES for family in self.families)
 

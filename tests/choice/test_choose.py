@@ -72,6 +72,13 @@ def test_what_has_no_place_is_said_and_counts_against_nobody(tmp_path):
     assert "No choice: the backend has no place for this" in text(tmp_path, cells)
 
 
+def test_nor_does_it_count_against_one_that_forwards_it_unless_another_finds_a_place(tmp_path):
+    cells = [cell("image", "no-equivalent"), cell("image", "invalid", gateway="beta")]
+    assert ranking(tmp_path, cells) == [(1, "alpha", "works"), (1, "beta", "works")]
+    assert text(tmp_path, cells).count("a request that asks for it fails") == 1
+    assert ranking(tmp_path, [*cells, cell("image", gateway="gamma")])[-1] == (3, "beta", "broken")
+
+
 def test_one_way_of_asking_is_enough(tmp_path):
     cells = [cell("thinking.budget_tokens", "dropped", gateway=name) for name in ("alpha", "beta")]
     cells += [cell("output_config.effort", "dropped"), cell("output_config.effort", gateway="beta")]
@@ -139,7 +146,7 @@ def test_text_from_a_run_cannot_drive_the_terminal(tmp_path):
 
 
 def test_the_published_run_answers_from_any_folder_without_pandas(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "sweep", "choose", *IMAGES, "--json"]
+    command = [sys.executable, "-X", "importtime", "-m", "sweep", "choose", *IMAGES, "openai", "--json"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert json.loads(done.stdout)[0]["verdict"] in ("works", "degraded")
     assert "sweep.choice.ranking" in done.stderr

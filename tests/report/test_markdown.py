@@ -191,6 +191,7 @@ def test_the_matrix_gives_the_verdicts_with_the_real_agents_word_and_the_first_c
 def test_the_matrix_keeps_the_counts_apart_and_names_the_worst_defect_first(tmp_path):
     cells = [cell("seed", "dropped"), cell("image", "rejected"), cell("top_k", "no-equivalent"), cell("n")]
     cells += [cell(name, "could-not-start", gateway=gone) for name in "ab" for gone in ("gone", "lost")]
+    cells.append(cell("seed", "unsupported", gateway="elsewhere"))
     text = written(tmp_path, cells)[Path("out/M.md")]
     assert [list(row.values())[1:] for row in table_with(text, "could-not-start")] == [
         ["alpha", "33% 1/3", "1", "1", "1", "0", "1 breaks, 1 changes"],

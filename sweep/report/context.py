@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 
 from sweep.report.scores import Scoreboard
-from sweep.store.records import FAILURES, NOTHING_INVENTED, TRAFFIC_FAMILIES, Cell
+from sweep.store.records import FAILURES, NOTHING_INVENTED, TRAFFIC_FAMILIES, Cause, Cell
 
 
 def needs_combination(cell: Cell) -> bool:
@@ -39,7 +39,7 @@ class CellContext:
 
         return max(self._preserved.get((cell.family, cell.feature), []), key=nearness, default=None)
 
-    def command(self, cell: Cell) -> str:
+    def command(self, cell: Cell, cause: Cause | None = None) -> str:
         gateway = self._board.gateways[self._board.scores[cell.route].column]
         words = ["sweep", "run", *(gateway.selector or ["--gateway", f"{cell.gateway}@{cell.version}"])]
         words += ["--route", f"{cell.client}:{cell.backend}"]
@@ -48,7 +48,7 @@ class CellContext:
         if cell.family == "live":
             return f"{shlex.join(words)} --live {shlex.quote(cell.backend)}=URL"
         words += ["--family", cell.family]
-        features = [cell.feature] if cell.family in TRAFFIC_FAMILIES else [*cell.trigger, cell.feature]
+        features = [cell.feature] if cell.family in TRAFFIC_FAMILIES else [*(cause or cell).trigger, cell.feature]
         for feature in dict.fromkeys(features):
             if feature != NOTHING_INVENTED:
                 words += ["--feature", feature]

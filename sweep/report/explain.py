@@ -7,9 +7,10 @@ from pathlib import Path
 from sweep.datafiles import suggestion
 from sweep.errors import InputError
 from sweep.report.context import CellContext
-from sweep.report.panes import Pane, marks_of, panes_of
+from sweep.report.panes import Pane, marks_of, panes_of, values_of
 from sweep.report.roster import noise_note, restart_note
 from sweep.report.scores import Scoreboard
+from sweep.report.setups import setup_of
 from sweep.report.templating import render
 from sweep.report.variants import Mending, Variants
 from sweep.store.folder import load_run, read_evidence
@@ -21,12 +22,16 @@ _LONGEST_PANE, _CONTEXT = 120, 12
 
 @dataclass(frozen=True)
 class CellQuery:
-    """Which cell. `gateway` is a name or `NAME@VERSION`; an empty `route` or `family` means any."""
+    """Which cell. `gateway` is a name or `NAME@VERSION`; an empty `route` or `family` means any.
+
+    `cause` is a number from 1 or a defect's id; empty means the one that decides the cell.
+    """
 
     gateway: str
     feature: str
     route: str = ""
     family: str = ""
+    cause: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,11 @@ class _Shown:
 @dataclass(frozen=True)
 class _Case:
     cell: Cell
+    about: str
     gateway: GatewayRecord
     model: str
     cause: Cause | None
+    values: dict[str, str]
     rule: str
     panes: list[_Shown]
     control: Cell | None
@@ -94,44 +101,73 @@ def _shown(pane: Pane, marks: Collection[int] = ()) -> _Shown:
     return _Shown(pane.title, kept[:-1])
 
 
-def _case(board: Scoreboard, cell: Cell, folder: Path, rules: Mapping[str, str]) -> _Case:
-    context, score = CellContext(board), board.scores[cell.route]
-    control, cause = context.control(cell), next(iter(cell.causes), None)
-    wanted = {one.evidence for one in (cell, control) if one}
-    stored: dict[str, Evidence] = {evidence.id: evidence for evidence in read_evidence(folder, wanted)}
+class Selection:
+    """The worst cell that matches a query, one of its causes, and the bytes of that and of its control."""
 
-    def panes(of: Cell | None) -> list[Pane]:
-        return panes_of(stored[of.evidence]) if of and of.evidence in stored else []
+    def __init__(self, folder: Path, query: CellQuery) -> None:
+        self.board = Scoreboard(load_run(folder))
+        self.cell, *self.others = matching_cells(self.board, query, folder)
+        self.cause = _chosen_cause(self.cell, query.cause)
+        self.context = CellContext(self.board)
+        self.control = self.context.control(self.cell)
+        own = (self.cause or self.cell).evidence
+        wanted = {own, self.control.evidence if self.control else ""}
+        self.stored = {evidence.id: evidence for evidence in read_evidence(folder, wanted)}
+        self.evidence: Evidence | None = self.stored.get(own)
 
-    own = panes(cell)
-    marks = [marks_of(own, one.finding) for one in cell.causes if one.evidence == cell.evidence]
-    defect = next((each for each in defects_of(board.cells[cell.route]) if each.id == cell.defect), None)
+
+def _chosen_cause(cell: Cell, wanted: str) -> Cause | None:
+    for number, cause in enumerate(cell.causes, 1):
+        if wanted in ("", str(number), cause.defect):
+            return cause
+    if wanted:
+        known = ", ".join(f"{n} ({one.defect or one.outcome})" for n, one in enumerate(cell.causes, 1))
+        cure = f"choose from {known}" if known else "it has none, so leave --cause out"
+        raise InputError(f"--cause: {cell.family}:{cell.feature} on {cell.route} has no cause {wanted!r}; {cure}")
+    return None
+
+
+def _case(chosen: Selection, rules: Mapping[str, str]) -> _Case:
+    board, cell, cause, control = chosen.board, chosen.cell, chosen.cause, chosen.control
+    score = board.scores[cell.route]
+    own = panes_of(chosen.evidence) if chosen.evidence else []
+    marks = marks_of(own, cause.finding) if cause else [[] for _ in own]
+    kept = panes_of(chosen.stored[control.evidence]) if control and control.evidence else []
+    defects = {each.id: each for each in defects_of(board.cells[cell.route])}
+    kin = defects[cause.defect].cells if cause and cause.defect in defects else ()
     return _Case(
         cell=cell,
+        about=board.about(cell),
         gateway=board.gateways[score.column],
         model=score.route.model,
         cause=cause,
+        values=values_of(cause.finding) if cause else {},
         rule=rules.get(cause.finding.rule, "") if cause else "",
-        panes=[_shown(pane, {line for each in marks for line in each[at]}) for at, pane in enumerate(own)],
+        panes=[_shown(pane, lines) for pane, lines in zip(own, marks, strict=True)],
         control=control,
-        control_panes=[_shown(pane) for pane in panes(control) if pane.side == "target"],
-        command=context.command(cell),
+        control_panes=[_shown(pane) for pane in kept if pane.side == "target"],
+        command=chosen.context.command(cell, cause),
         noise=noise_note(score.route),
         restarts=restart_note(board.gateways[score.column]),
         refusal=score.refusal,
-        kin=[f"{one.family}:{one.feature}" for one in (defect.cells if defect else ()) if one is not cell],
+        kin=[f"{one.family}:{one.feature}" for one in kin if one is not cell],
         mendings=Variants(board).mendings([cell]),
-        log=next((one.log.strip() for one in cell.causes if one.log.strip()), ""),
+        log=next((one.log.strip() for one in (cause, *cell.causes) if one and one.log.strip()), ""),
     )
 
 
-def explanation(folder: Path, query: CellQuery, rules: Mapping[str, str], *, markdown: bool) -> str:
-    """The worst matching cell in full, and a line for each of the others."""
-    board = Scoreboard(load_run(folder))
-    worst, *others = matching_cells(board, query, folder)
+def explanation(chosen: Selection, rules: Mapping[str, str]) -> str:
+    """The cause in full, and a line for each other cause and each other cell that matched."""
+    return render("explain.txt", case=_case(chosen, rules), others=chosen.others)
+
+
+def bug_report(chosen: Selection, rules: Mapping[str, str], script: str, why_no_script: str) -> str:
+    case = _case(chosen, rules)
     return render(
-        "explain.md" if markdown else "explain.txt",
-        case=_case(board, worst, folder, rules),
-        others=others,
-        provenance=board.run.provenance,
+        "explain.md",
+        case=case,
+        setup=setup_of(case.gateway),
+        script=script,
+        why_no_script=why_no_script,
+        provenance=chosen.board.run.provenance,
     )

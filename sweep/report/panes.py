@@ -159,6 +159,13 @@ def marks_of(panes: Sequence[Pane], finding: FindingRecord) -> list[list[int]]:
     return marks
 
 
+def values_of(finding: FindingRecord) -> dict[str, str]:
+    """By label. What only moved, or changed its kind, is one value and not two."""
+    was, now = finding.source_value, finding.target_value
+    values = {"Value": was} if was == now else {"Was": was, "Became": now}
+    return {label: value for label, value in values.items() if value}
+
+
 def _status(call: Call) -> str:
     return ", ".join(filter(None, [f"status {call.status}" if call.status else "no answer", call.failure]))
 

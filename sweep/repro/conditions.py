@@ -48,6 +48,8 @@ _SAME_KEYS = (
     ("/user", "/safetyidentifier"),
     ("/reasoningeffort", "/reasoning/effort"),
     ("/const", "/enum"),
+    ("/responsejsonschema", "/responseschema"),
+    ("/outputconfig/format/schema", "/outputformat/schema"),
 )
 _RESPELLED_KEYWORDS = re.compile(r"/(\$ref|\$defs|definitions|anyof|oneof|allof|nullable|type)(/|$)")
 """A schema can say these in so many ways that only a resolver can compare them."""
@@ -149,14 +151,17 @@ def _control(of: Translation) -> Proposals:
         known = [each for each in _REASONING_CONTROLS if read(without | each).controls != read(without).controls]
         place = f"(^| )({'|'.join(at for at, _ in _paths(known))})$"
         off = ("none", "minimal", "disabled", False, 0)
-        is_off = of.was in ("off", "none", 0)
-        yield [_has(checks.holds_value, place, *off * is_off)]
+        if of.was in ("off", "none", 0):
+            yield [_has(checks.holds_only, place, " ".join(map(str, off)))]  # a model may be off unless asked
+            yield [_has(checks.holds_value, place, *off)]
+        else:
+            yield [_has(checks.holds_value, place), _lacks(checks.holds_value, place, *off)]
         return
     if name not in request.controls or (name in ("output_format", "reasoning_mode") and not is_dropped):
         return
     written = of.dialect.writer.request(replace(bare, controls=bare.controls | {name: request.controls[name]}))
     if name == "output_format" and (at := next((at for at, _ in _paths(written) if "/properties/" in at and "/tools/" not in at), "")):
-        yield [_has(checks.holds_value, at.partition("/properties/")[0].replace("jsonschema", "(json)?schema", 1) + "/")]
+        yield [_has(checks.holds_value, _place(at.partition("/properties/")[0]).rstrip("$") + "/")]
     elif name != "tool_choice" or "names" not in of.was or len(of.was["names"]) == 1:
         yield _difference(written, without)
 
@@ -175,12 +180,14 @@ def _usage(of: Translation) -> Proposals:
 def _stop(of: Translation) -> Proposals:
     stop = of.was if of.finding.rule == "stop.class" else None
     reply = Reply(events=[Text(author="assistant", text="x")], stop=Setting("end", ()))
-    has_reasons = any(re.search(_STOP, at) for at, _ in _paths(of.dialect.writer.reply(reply, "m")))
+    own = [at for at, _ in _paths(of.dialect.writer.reply(reply, "m")) if re.search(_STOP, at)]
+    has_reasons = bool(own)
+    place = f"({own[0].rpartition('/')[2]}|blockreason)$" if own else "incompletedetails/reason$"
     if stop is None:
-        yield [_has(checks.holds_value, _STOP if has_reasons else r"^type=response\.(completed|incomplete) ")]
+        yield [_has(checks.holds_value, place if has_reasons else r"^type=response\.(completed|incomplete) ")]
     elif stop in ("length", "filter") or has_reasons:
         tells_calls = stop != "tool" or _names_calls(of.dialect)
-        yield [_has(checks.holds_value, _STOP, *_STOP_WORDS[stop if tells_calls else "end"])]
+        yield [_has(checks.holds_value, place, *_STOP_WORDS[stop if tells_calls else "end"])]
     else:
         yield [_has(checks.holds_value, "^[^/]*(/response)?/status$", "completed"), _lacks(checks.holds_value, _STOP)]
 
@@ -278,7 +285,7 @@ def _addition(of: Translation) -> Proposals:
         # Not just this text: a gateway that makes up another is not mended.
         place = "(signature|encryptedcontent)$" if "signature" in finding.field else _PROSE
         source = request_of(of.source) if of.of_requests else reply_of(of.source)
-        given = re.findall(r"\w+", " ".join(str(value) for _, value in leaves(source.wire)))
+        given = re.findall(r"\w+", " ".join(str(value) for at, value in leaves(source.wire) if not at.endswith(("/role", "/type"))))
         given += re.findall(r"\w+", " ".join(getattr(event, "text", "") for event in source.events))
         if finding.rule != "round-trip" or place != _PROSE:
             yield [_has(checks.holds_only, place, " ".join(dict.fromkeys(given)))]

@@ -76,7 +76,8 @@ class Check:
 
 
 def _candidates(finding: FindingRecord, evidence: Evidence) -> Iterator[Check]:
-    exchanges, family = evidence.exchanges, evidence.family
+    family = evidence.family
+    exchanges = evidence.exchanges[: 2 if family == "round-trip" else 1]  # a stream has a plain twin
     client, backend, last = exchanges[0].client, forwarded(exchanges[0]), forwarded(exchanges[-1])
     if finding.blocking:
         if finding.rule in ("rejected", "error-status", "error-in-success") and family != "fault":
@@ -101,7 +102,7 @@ def check_of(finding: FindingRecord, evidence: Evidence) -> Check:
     calls = [call for exchange in evidence.exchanges for call in (exchange.client, *exchange.backend)]
     if evidence.family not in _LOOKS_AT:
         raise NoScript(f"scripts cover requests, replies, streams, round trips and faults, not {evidence.family}")
-    if len(evidence.exchanges) > (2 if evidence.family == "round-trip" else 1):
+    if len(evidence.exchanges) > 1 and evidence.family in REQUEST_FAMILIES:
         raise NoScript("its witness is a whole conversation; choose a feature's cell of the same defect")
     if not DIALECTS[calls[0].dialect].is_wire:
         raise NoScript("it is a library, which has no HTTP API of its own to call")

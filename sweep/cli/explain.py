@@ -19,7 +19,9 @@ def cell_arguments(function: Callable[..., None]) -> Callable[..., Any]:
             click.argument("feature"),
             click.option("--route", default="", metavar="CLIENT:BACKEND", help="The cell on this route."),
             click.option("--family", default="", metavar="FAMILY", help="The cell of this family."),
-            click.option("--cause", default="", metavar="N", help="Its Nth cause, or the one of this defect."),
+            click.option(
+                "--cause", default="", metavar="N", help="Its Nth cause, or the one of this defect."
+            ),
         )
     ):
         function = decorate(function)
@@ -35,10 +37,11 @@ def command(run: Path, markdown: bool, **query: str) -> None:
     Where several cells match, the worst is shown and the rest are listed.
     """
     from sweep.report.explain import CellQuery, Selection, bug_report, explanation
+    from sweep.rig.masking import with_local_paths
 
     chosen = Selection(run, CellQuery(**query))
     if not markdown:
-        click.echo(explanation(chosen, rule_sentences()), nl=False)
+        click.echo(explanation(chosen, rule_sentences(), chosen.command(with_local_paths)), nl=False)
         return
     from sweep.repro.script import NoScript, script_of
 

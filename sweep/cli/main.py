@@ -15,6 +15,7 @@ COMMANDS = {
     "choose": "Rank gateways for your agent, or for what you need.",
     "report": "Render a run as Markdown, CSV, JSON, HTML or JUnit.",
     "explain": "Show the evidence behind a cell.",
+    "repro": "Write a script for bare Python that shows the fault of a cell.",
     "check": "Judge a payload against its translation.",
     "replay": "Judge a stored run again, with no gateway.",
     "diff": "Compare two runs; exit 1 if anything got worse.",

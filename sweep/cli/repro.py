@@ -22,6 +22,7 @@ def command(run: Path, output: Path, **query: str) -> None:
     """
     from sweep.report.explain import CellQuery, Selection
     from sweep.repro.script import NoScript, script_of
+    from sweep.rig.masking import with_local_paths
 
     check_writable("--output", output)
     chosen = Selection(run, CellQuery(**query))
@@ -31,7 +32,7 @@ def command(run: Path, output: Path, **query: str) -> None:
         script = script_of(cell, chosen.cause, chosen.evidence)
     except NoScript as why:
         others = "choose another of its causes with --cause, or " * (len(cell.causes) > 1)
-        repeat = chosen.context.command(cell, chosen.cause)
+        repeat = chosen.command(with_local_paths)
         raise InputError(f"{run}: no script for {name}: {why}; {others}repeat it with: {repeat}") from None
     write_atomically(output, script)
     if output.is_file():

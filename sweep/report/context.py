@@ -48,8 +48,8 @@ class CellContext:
         if cell.family == "live":
             return f"{shlex.join(words)} --live {shlex.quote(cell.backend)}=URL"
         words += ["--family", cell.family]
-        features = [cell.feature] if cell.family in TRAFFIC_FAMILIES else [*(cause or cell).trigger, cell.feature]
-        for feature in dict.fromkeys(features):
+        trigger = [] if cell.family in TRAFFIC_FAMILIES else (cause or cell).trigger
+        for feature in dict.fromkeys([*trigger, cell.feature]):
             if feature != NOTHING_INVENTED:
                 words += ["--feature", feature]
         return shlex.join(words)

@@ -1,6 +1,7 @@
 """One cell with its evidence, for a terminal or as a bug report."""
 
-from collections.abc import Collection, Mapping
+import shlex
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -115,6 +116,10 @@ class Selection:
         self.stored = {evidence.id: evidence for evidence in read_evidence(folder, wanted)}
         self.evidence: Evidence | None = self.stored.get(own)
 
+    def command(self, with_paths: Callable[[str], str] = str) -> str:
+        """`with_paths` puts back the local folders that a run stores only by name."""
+        return shlex.join(map(with_paths, shlex.split(self.context.command(self.cell, self.cause))))
+
 
 def _chosen_cause(cell: Cell, wanted: str) -> Cause | None:
     for number, cause in enumerate(cell.causes, 1):
@@ -123,11 +128,13 @@ def _chosen_cause(cell: Cell, wanted: str) -> Cause | None:
     if wanted:
         known = ", ".join(f"{n} ({one.defect or one.outcome})" for n, one in enumerate(cell.causes, 1))
         cure = f"choose from {known}" if known else "it has none, so leave --cause out"
-        raise InputError(f"--cause: {cell.family}:{cell.feature} on {cell.route} has no cause {wanted!r}; {cure}")
+        raise InputError(
+            f"--cause: {cell.family}:{cell.feature} on {cell.route} has no cause {wanted!r}; {cure}"
+        )
     return None
 
 
-def _case(chosen: Selection, rules: Mapping[str, str]) -> _Case:
+def _case(chosen: Selection, rules: Mapping[str, str], command: str) -> _Case:
     board, cell, cause, control = chosen.board, chosen.cell, chosen.cause, chosen.control
     score = board.scores[cell.route]
     own = panes_of(chosen.evidence) if chosen.evidence else []
@@ -146,7 +153,7 @@ def _case(chosen: Selection, rules: Mapping[str, str]) -> _Case:
         panes=[_shown(pane, lines) for pane, lines in zip(own, marks, strict=True)],
         control=control,
         control_panes=[_shown(pane) for pane in kept if pane.side == "target"],
-        command=chosen.context.command(cell, cause),
+        command=command,
         noise=noise_note(score.route),
         restarts=restart_note(board.gateways[score.column]),
         refusal=score.refusal,
@@ -156,13 +163,13 @@ def _case(chosen: Selection, rules: Mapping[str, str]) -> _Case:
     )
 
 
-def explanation(chosen: Selection, rules: Mapping[str, str]) -> str:
+def explanation(chosen: Selection, rules: Mapping[str, str], command: str) -> str:
     """The cause in full, and a line for each other cause and each other cell that matched."""
-    return render("explain.txt", case=_case(chosen, rules), others=chosen.others)
+    return render("explain.txt", case=_case(chosen, rules, command), others=chosen.others)
 
 
 def bug_report(chosen: Selection, rules: Mapping[str, str], script: str, why_no_script: str) -> str:
-    case = _case(chosen, rules)
+    case = _case(chosen, rules, chosen.command())
     return render(
         "explain.md",
         case=case,

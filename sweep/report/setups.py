@@ -7,9 +7,20 @@ from pathlib import PurePosixPath
 
 from sweep.store.records import GatewayRecord
 
-_LANGUAGES = {".json": "json", ".jsonc": "jsonc", ".toml": "toml", ".yaml": "yaml", ".yml": "yaml", ".py": "python"}
+_LANGUAGES = {
+    ".json": "json",
+    ".jsonc": "jsonc",
+    ".toml": "toml",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".py": "python",
+}
 _USUAL_PORT = "8080"
-_PLACEHOLDERS = {r"\bDIR\b": ".", r"(?<![\w-])HOST\b(?!=)": "127.0.0.1", r"\bmock\b(?=:9\d\d\d|$)": "127.0.0.1"}
+_PLACEHOLDERS = {
+    r"\bDIR\b": ".",
+    r"(?<![\w-])HOST\b(?!=)": "127.0.0.1",
+    r"\bmock\b(?=:9\d\d\d|$)": "127.0.0.1",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +54,7 @@ def _by_hand(text: str) -> str:
 
 
 def setup_of(gateway: GatewayRecord) -> Setup:
-    files = {name: File(name, _by_hand(text).rstrip()) for name, text in gateway.files.items()}
+    files: dict[str, File] = {}
     commands, variables, others = {}, [], []
     for setting in map(_by_hand, gateway.settings):
         kind, _, text = setting.partition(": ")
@@ -61,7 +72,7 @@ def setup_of(gateway: GatewayRecord) -> Setup:
     command = commands.get("program" if is_program else "command", "")
     port = re.search(r"(?i)port\W{1,4}(?!9000)(\d{4,5})\b", " ".join(gateway.settings))
     return Setup(
-        install="" if is_program else gateway.install,
+        install="",
         files=list(files.values()),
         start=" ".join([*variables, command]) if command else "",
         port=port[1] if port else _USUAL_PORT,

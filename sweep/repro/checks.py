@@ -107,7 +107,9 @@ def ends_as_a_success(seen: Seen, closing: str) -> bool:
         return True
     is_stream = re.search("event-stream|ndjson", seen.headers.get("content-type", ""))
     has_ending = holds_value(seen, r"(stop|finish|done)reason$|^type=response\.incomplete ")
-    is_whole = has_ending or (closing and re.search(closing, seen.body)) if is_stream else documents(seen.body)
+    is_whole = (
+        has_ending or (closing and re.search(closing, seen.body)) if is_stream else documents(seen.body)
+    )
     return bool(is_whole) and not tells_of_an_error(seen)
 
 
@@ -132,15 +134,20 @@ def comes_through(seen: Seen, status: int, words: str) -> bool:
 def next_turn(request: Any, reply: Any) -> Any:
     """Turn two as an agent builds it: the reply as it came, and a result for each call."""
     key, said = "messages", "The tool has run."
+    results: list[Any]
     if "candidates" in reply:
         key, turn = "contents", reply["candidates"][0]["content"]
-        calls = [call for part in turn["parts"] if (call := part.get("functionCall") or part.get("function_call"))]
+        calls = [
+            call for part in turn["parts"] if (call := part.get("functionCall") or part.get("function_call"))
+        ]
         named = [{name: call[name] for name in ("id", "name") if name in call} for call in calls]
         results = [{"functionResponse": {**each, "response": {"output": said}}} for each in named]
         added = [turn, {"role": "user", "parts": results}]
     elif "output" in reply:
         key, calls = "input", [item for item in reply["output"] if item["type"].endswith("_call")]
-        results = [{"type": c["type"] + "_output", "call_id": c.get("call_id"), "output": said} for c in calls]
+        results = [
+            {"type": c["type"] + "_output", "call_id": c.get("call_id"), "output": said} for c in calls
+        ]
         added = reply["output"] + results
     elif "content" in reply:
         calls = [block for block in reply["content"] if block["type"] == "tool_use"]
@@ -149,7 +156,10 @@ def next_turn(request: Any, reply: Any) -> Any:
     else:
         turn = reply.get("choices", [reply])[0]["message"]
         calls = turn.get("tool_calls") or []
-        links = [{"tool_call_id": c.get("id")} if "choices" in reply else {"tool_name": c["function"]["name"]} for c in calls]
+        links = [
+            {"tool_call_id": c.get("id")} if "choices" in reply else {"tool_name": c["function"]["name"]}
+            for c in calls
+        ]
         added = [turn, *({"role": "tool", **link, "content": said} for link in links)]
     if not calls:
         raise CannotTell(f"the client got no call to answer: {json.dumps(reply)[:300]}")

@@ -23,9 +23,9 @@ from sweep.repro import checks
 from sweep.repro.program import Seen, documents, leaves
 from sweep.store.records import Call, FindingRecord, Outcome
 
-_THOUGHT = "think|reason|thought=true"
+_THOUGHT = "think|reasoning|thought=true"
 _SPOKEN = f"^(?!.*({_THOUGHT}))"
-_SYSTEM = "role=(system|developer) |/system|/instructions"
+_SYSTEM = "role=(system|developer) |/systeminstruction|/instructions"
 _STOP = "(stop|finish|done|block)reason$|incompletedetails/reason$"
 _PROSE = "/(text|content|refusal|delta|thinking|reasoning|reasoningcontent|instructions|system)$"
 _REASONING_CONTROLS: tuple[dict[str, Json], ...] = (
@@ -41,7 +41,15 @@ _STOP_WORDS = {
     "end": ("end_turn", "stop", "stop_sequence", "completed"),
     "tool": ("tool_use", "tool_calls"),
     "length": ("max_tokens", "length", "max_output_tokens", "model_context_window_exceeded"),
-    "filter": ("refusal", "content_filter", "safety", "recitation", "prohibited_content", "blocklist", "spii"),
+    "filter": (
+        "refusal",
+        "content_filter",
+        "safety",
+        "recitation",
+        "prohibited_content",
+        "blocklist",
+        "spii",
+    ),
 }
 _SAME_KEYS = (
     ("/maxtokens", "/maxcompletiontokens"),
@@ -65,7 +73,10 @@ class Condition:
         return self.check(seen, *self.arguments) == self.wanted
 
     def __str__(self) -> str:
-        return "not " * (not self.wanted) + f"{self.check.__name__}({', '.join(['seen', *map(ascii, self.arguments)])})"
+        return (
+            "not " * (not self.wanted)
+            + f"{self.check.__name__}({', '.join(['seen', *map(ascii, self.arguments)])})"
+        )
 
 
 Proposals = Iterator[list[Condition]]
@@ -137,7 +148,11 @@ def _paths(body: Json) -> list[tuple[str, Json]]:
 
 def _difference(body: Json, other: Json) -> list[Condition]:
     """What our own writer adds for a field shows how the target spells it."""
-    return [_has(checks.holds_value, _place(at), value) for at, value in _paths(body) if (at, value) not in _paths(other)]
+    return [
+        _has(checks.holds_value, _place(at), value)
+        for at, value in _paths(body)
+        if (at, value) not in _paths(other)
+    ]
 
 
 def _control(of: Translation) -> Proposals:
@@ -148,7 +163,9 @@ def _control(of: Translation) -> Proposals:
     if name in ("reasoning_mode", "reasoning_budget", "reasoning_effort") and (is_dropped or of.was == "off"):
         # A level may stand for a budget, so any control that the target's reader knows will do.
         read = of.dialect.reader.request
-        known = [each for each in _REASONING_CONTROLS if read(without | each).controls != read(without).controls]
+        known = [
+            each for each in _REASONING_CONTROLS if read(without | each).controls != read(without).controls
+        ]
         place = f"(^| )({'|'.join(at for at, _ in _paths(known))})$"
         off = ("none", "minimal", "disabled", False, 0)
         if of.was in ("off", "none", 0):
@@ -159,8 +176,12 @@ def _control(of: Translation) -> Proposals:
         return
     if name not in request.controls or (name in ("output_format", "reasoning_mode") and not is_dropped):
         return
-    written = of.dialect.writer.request(replace(bare, controls=bare.controls | {name: request.controls[name]}))
-    if name == "output_format" and (at := next((at for at, _ in _paths(written) if "/properties/" in at and "/tools/" not in at), "")):
+    written = of.dialect.writer.request(
+        replace(bare, controls=bare.controls | {name: request.controls[name]})
+    )
+    if name == "output_format" and (
+        at := next((at for at, _ in _paths(written) if "/properties/" in at and "/tools/" not in at), "")
+    ):
         yield [_has(checks.holds_value, _place(at.partition("/properties/")[0]).rstrip("$") + "/")]
     elif name != "tool_choice" or "names" not in of.was or len(of.was["names"]) == 1:
         yield _difference(written, without)
@@ -169,7 +190,11 @@ def _control(of: Translation) -> Proposals:
 def _usage(of: Translation) -> Proposals:
     usage, name = reply_of(of.source).usage, of.finding.field.partition(".")[2] or "output"
     reply = Reply(events=[Text(author="assistant", text="x")], stop=Setting("end", ()))
-    placed = {key: count for key, count in usage.items() if key in ("input", "output") or of.dialect.place(f"usage.{key}")}
+    placed = {
+        key: count
+        for key, count in usage.items()
+        if key in ("input", "output") or of.dialect.place(f"usage.{key}")
+    }
     more = placed | {name: Setting(placed[name].value + 1, ())}
     bodies = (of.dialect.writer.reply(replace(reply, usage=counts), "m") for counts in (placed, more))
     changed = [each for each in _difference(*bodies) if "total" not in str(each.arguments[0])]
@@ -189,7 +214,10 @@ def _stop(of: Translation) -> Proposals:
         tells_calls = stop != "tool" or _names_calls(of.dialect)
         yield [_has(checks.holds_value, place, *_STOP_WORDS[stop if tells_calls else "end"])]
     else:
-        yield [_has(checks.holds_value, "^[^/]*(/response)?/status$", "completed"), _lacks(checks.holds_value, _STOP)]
+        yield [
+            _has(checks.holds_value, "^[^/]*(/response)?/status$", "completed"),
+            _lacks(checks.holds_value, _STOP),
+        ]
 
 
 def _names_calls(dialect: Dialect) -> bool:
@@ -222,7 +250,9 @@ def _content(of: Translation) -> Proposals:
                 data = base64.b64decode(data.rpartition(",")[2], validate=True).decode()
             yield [_has(checks.holds_either, data, base64.b64encode(data.encode()).decode())]
         elif start := data.rpartition("base64,")[2][:200]:
-            yield [_has(checks.holds_either, *dict.fromkeys([start, start.replace("+", "-").replace("/", "_")]))]
+            yield [
+                _has(checks.holds_either, *dict.fromkeys([start, start.replace("+", "-").replace("/", "_")]))
+            ]
     elif field == "call.arguments" or (field == "call" and isinstance(was, dict)):
         arguments = was["arguments"] if isinstance(was, dict) and {*was} >= {"name", "arguments"} else was
         if isinstance(arguments, dict) and arguments:
@@ -232,10 +262,17 @@ def _content(of: Translation) -> Proposals:
     elif field in ("call.id", "call.name", "call", "tool", "stop_sequence"):
         place = {"call.id": "id$", "stop_sequence": "stopsequence$", "tool": "/tools/.*(name|type)$"}
         yield [_has(checks.holds_value, place.get(field, "^(?!.*/tools/).*name$"), was)]
-    elif "signature" in field or "redacted" in field or rule == "round-trip" and field == "reasoning":
+    elif "signature" in field or "redacted" in field or (rule == "round-trip" and field == "reasoning"):
         yield [_has(checks.holds_text, was)]
     elif field.startswith(("text.", "reasoning", "refusal", "result.content")):
-        place_of_text = _THOUGHT if field == "reasoning" else _SYSTEM if field == "text.system" else _SPOKEN
+        place_of_text = _THOUGHT if field == "reasoning" else _SPOKEN
+        if field == "text.system":
+            prompt = Request(
+                events=[Text(author="system", text="?"), Text(author="user", text="x")], model="m"
+            )
+            prompt.controls["max_tokens"] = Setting(1, ())
+            [own] = [at for at, value in _paths(of.dialect.writer.request(prompt)) if value == "?"]
+            place_of_text = _SYSTEM + "|/system" * own.startswith("/system")
         arrives = _has(checks.holds_text, was, place_of_text)
         yield [arrives]
         if rule == "text.content" and isinstance(of.now, str) and of.now not in was:
@@ -249,7 +286,10 @@ def _order(of: Translation) -> Proposals:
     made = Seen((of.target.request if of.of_requests else of.target.response).body)
     kept = [mark for mark in dict.fromkeys(marks) if mark.strip() and checks.holds_text(made, mark)]
     if of.finding.rule == "system.position":
-        yield [_has(checks.holds_text, of.was, "role=(system|developer) "), _has(checks.holds_in_order, *kept)]
+        yield [
+            _has(checks.holds_text, of.was, "role=(system|developer) "),
+            _has(checks.holds_in_order, *kept),
+        ]
     elif not any(isinstance(event, Text) and event.author == "system" for event in events):
         yield [_has(checks.holds_in_order, *kept)]  # a system prompt may have a key of its own, anywhere
 
@@ -258,7 +298,9 @@ def _trait(of: Translation) -> Proposals:
     """A setting of a tool or a block, which the target has under the same key."""
     key = _keys(of.finding.native)
     if of.finding.rule == "result.error" and of.finding.outcome is Outcome.DROPPED:
-        yield [_has(checks.holds_value, _place(key), True) if "iserror" in key else _has(checks.holds_value, key)]
+        yield [
+            _has(checks.holds_value, _place(key), True) if "iserror" in key else _has(checks.holds_value, key)
+        ]
     elif key and _keys(of.finding.source_path).endswith(key) and isinstance(of.was, str | bool | int):
         yield [_has(checks.holds_value, _place(key), of.was)]
 
@@ -274,7 +316,11 @@ def _addition(of: Translation) -> Proposals:
         if isinstance(value, str | int | float) and finding.field != "stream":
             # A type that is wrong in one kind of block may be right in another.
             holder = of.on_the_wire(of.target, re.sub(r"\.\w+(\[\d+\])?\.type$", "", finding.target_path))
-            within = f"type={holder['type']} .*".replace("_", "") if isinstance(holder, dict) and "type" in holder else ""
+            within = (
+                f"type={holder['type']} .*".replace("_", "")
+                if isinstance(holder, dict) and "type" in holder
+                else ""
+            )
             yield [_lacks(checks.holds_value, within + _place(key), value)]
         elif finding.rule == "backend.refuses" and value:
             yield [_lacks(checks.holds_value, re.escape(key) + "(/|$)")]
@@ -285,7 +331,10 @@ def _addition(of: Translation) -> Proposals:
         # Not just this text: a gateway that makes up another is not mended.
         place = "(signature|encryptedcontent)$" if "signature" in finding.field else _PROSE
         source = request_of(of.source) if of.of_requests else reply_of(of.source)
-        given = re.findall(r"\w+", " ".join(str(value) for at, value in leaves(source.wire) if not at.endswith(("/role", "/type"))))
+        given = re.findall(
+            r"\w+",
+            " ".join(str(value) for at, value in leaves(source.wire) if not at.endswith(("/role", "/type"))),
+        )
         given += re.findall(r"\w+", " ".join(getattr(event, "text", "") for event in source.events))
         if finding.rule != "round-trip" or place != _PROSE:
             yield [_has(checks.holds_only, place, " ".join(dict.fromkeys(given)))]
@@ -297,24 +346,42 @@ def _error(of: Translation) -> Proposals:
     if rule == "retry-after":
         yield [_has(checks.has_header, "retry-after")]
     elif rule == "made-up-success":
-        yield [tells] if backend.status >= 400 else [_lacks(checks.ends_as_a_success, of.dialect.marks.closing_event)]
+        yield (
+            [tells]
+            if backend.status >= 400
+            else [_lacks(checks.ends_as_a_success, of.dialect.marks.closing_event)]
+        )
     elif rule == "error-event":
         yield [tells]
     elif rule == "silent-end":
         yield [_has(checks.shows_a_break)]
     elif rule == "status-class":
         yield [_has(checks.is_retried_as, backend.status if backend.status >= 400 else 500)]
-    elif rule == "error-message" and FAULT_MESSAGE in backend.response.body and backend.status not in (401, 403):
+    elif (
+        rule == "error-message"
+        and FAULT_MESSAGE in backend.response.body
+        and backend.status not in (401, 403)
+    ):
         yield [_has(checks.holds_text, FAULT_MESSAGE.rstrip("."))]
     elif rule == "error-code":
-        yield [_has(checks.holds_value, "/error/code$", dict(_paths(documents(backend.response.body)))["/error/code"])]
+        yield [
+            _has(
+                checks.holds_value,
+                "/error/code$",
+                dict(_paths(documents(backend.response.body)))["/error/code"],
+            )
+        ]
     elif rule == "error-type":
         errors = of.dialect.errors
         kinds = dict.fromkeys([*errors.fitting(of.target.status), *errors.fitting(backend.status)])
         yield [_has(checks.holds_value, f"/error/{errors.kind_key}$", *kinds)]
     elif rule == "error-shape" and of.target.status >= 400:
         model = _paths(of.dialect.writer.error(of.target.status, "message"))
-        wanted = [(at, () if value == "message" else (value,)) for at, value in model if value == "message" or at.count("/") == 1]
+        wanted = [
+            (at, () if value == "message" else (value,))
+            for at, value in model
+            if value == "message" or at.count("/") == 1
+        ]
         yield [_has(checks.holds_value, f"^[^/]*{at}$", *values) for at, values in wanted]
 
 
@@ -326,7 +393,9 @@ _BY_RULE: dict[str, Callable[[Translation], Proposals]] = {
     **dict.fromkeys(("reasoning.hidden", "reasoning.signature", "stop.sequence", "tool.present"), _content),
     **dict.fromkeys(("call.name", "call.arguments", "contract.arguments"), _content),
     **dict.fromkeys(("media.content", "media.name"), _content),
-    **dict.fromkeys(("contract.value", "contract.call-id", "contract.tool-name", "contract.required"), _addition),
+    **dict.fromkeys(
+        ("contract.value", "contract.call-id", "contract.tool-name", "contract.required"), _addition
+    ),
     **dict.fromkeys(("contract.limit", "contract.media", "backend.refuses"), _addition),
     **dict.fromkeys(("event.order", "system.position"), _order),
     "usage.count": _usage,
@@ -336,6 +405,7 @@ _BY_RULE: dict[str, Callable[[Translation], Proposals]] = {
 
 def proposals(of: Translation, family: str) -> Proposals:
     finding = of.finding
+    propose: Callable[[Translation], Proposals]
     if family == "fault":
         propose = _error
     elif finding.rule in ("stream.index", "stream.not-open", "stream.unclosed"):

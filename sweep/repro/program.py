@@ -71,11 +71,16 @@ def serve(case: dict[str, Any], host: str, port: int, calls: list[Any], answers:
                 if not size:
                     break
             if not re.search(case["backend_path"], self.path.partition("?")[0]):
-                return self.send_error(404)
+                self.send_error(404)
+                return
             calls.append((self.path, body.decode(errors="replace")))
             answer = answers[0]
             self.send_response(answer["status"])
-            for header in {**answer["headers"], "transfer-encoding": "chunked", "connection": "close"}.items():
+            for header in {
+                **answer["headers"],
+                "transfer-encoding": "chunked",
+                "connection": "close",
+            }.items():
                 self.send_header(*header)
             self.end_headers()
             for piece in filter(None, (text.encode() for text in answer["body"])):
@@ -113,7 +118,9 @@ def to_judge(case: dict[str, Any], calls: list[Any], got: Seen) -> Seen:
         return Seen(calls[-1][1])
     elif calls:
         path, body = calls[-1]
-        asked = dict(leaves(documents(body))).get("/stream", "stream" in path.lower() or case["streams_unasked"])
+        asked = dict(leaves(documents(body))).get(
+            "/stream", "stream" in path.lower() or case["streams_unasked"]
+        )
         if asked != case["backend_streams"]:
             raise CannotTell("the gateway now asks the backend for another framing than the mock has")
         if got.status < 300 or case["look_at"] == "the error":
@@ -123,11 +130,15 @@ def to_judge(case: dict[str, Any], calls: list[Any], got: Seen) -> Seen:
 
 
 def main(case: dict[str, Any], is_fixed: Callable[[Seen], bool], follow_up: Any = None) -> int:
-    parser = argparse.ArgumentParser(description="Exits 1 while the fault shows, 0 if not, 2 if it cannot tell.")
+    parser = argparse.ArgumentParser(
+        description="Exits 1 while the fault shows, 0 if not, 2 if it cannot tell."
+    )
     parser.add_argument("--gateway", required=True, metavar="URL", help="such as http://127.0.0.1:8080")
     parser.add_argument("--mock-port", required=True, type=int, metavar="N", help="where it has its backend")
     parser.add_argument("--mock-host", default="127.0.0.1", help="the mock's address, if not %(default)s")
-    parser.add_argument("--model", default=case["model"], help="the model to ask for, if not the recorded one")
+    parser.add_argument(
+        "--model", default=case["model"], help="the model to ask for, if not the recorded one"
+    )
     parser.add_argument("--header", action="append", default=[], metavar="NAME:VALUE", help="such as a key")
     options = parser.parse_args()
     mock = f"{options.mock_host}:{options.mock_port}"
@@ -149,8 +160,10 @@ def main(case: dict[str, Any], is_fixed: Callable[[Seen], bool], follow_up: Any 
         seen = to_judge(case, calls, got)
         fixed = is_fixed(seen)
     except Exception as error:  # Python's own exit status for it would say that the fault shows
-        print(f"CANNOT TELL: {ascii(error) if not isinstance(error, CannotTell) else ascii(str(error))[1:-1]}")
+        print(
+            f"CANNOT TELL: {ascii(error) if not isinstance(error, CannotTell) else ascii(str(error))[1:-1]}"
+        )
         return 2
-    print(f"{case['look_at']}: {seen.status or ''} {ascii(seen.body[:4000])}", file=sys.stderr)
+    print(f"{case['look_at']}: {seen.status or ''} {seen.body[:4000]!a}", file=sys.stderr)
     print(("FIXED, no longer so: " if fixed else "FAULT: ") + ascii(case["fault"])[1:-1])
     return 0 if fixed else 1

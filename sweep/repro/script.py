@@ -101,7 +101,9 @@ def check_of(finding: FindingRecord, evidence: Evidence) -> Check:
     """One that is proved to fail on the recorded bytes."""
     calls = [call for exchange in evidence.exchanges for call in (exchange.client, *exchange.backend)]
     if evidence.family not in _LOOKS_AT:
-        raise NoScript(f"scripts cover requests, replies, streams, round trips and faults, not {evidence.family}")
+        raise NoScript(
+            f"scripts cover requests, replies, streams, round trips and faults, not {evidence.family}"
+        )
     if len(evidence.exchanges) > 1 and evidence.family in REQUEST_FAMILIES:
         raise NoScript("its witness is a whole conversation; choose a feature's cell of the same defect")
     if not DIALECTS[calls[0].dialect].is_wire:
@@ -128,7 +130,12 @@ def _answer(call: Call) -> dict[str, Json]:
 
 def _plain_answer(dialect: str, stream: bool) -> dict[str, Json]:
     """For a request that was refused, and so was never answered."""
-    answer = play(UNSCRIPTED, Question(dialect=dialect, body={}, stream=stream, as_array=False, model="model", key="", redirect_to=None))
+    answer = play(
+        UNSCRIPTED,
+        Question(
+            dialect=dialect, body={}, stream=stream, as_array=False, model="model", key="", redirect_to=None
+        ),
+    )
     return {"status": 200, "headers": dict(answer.headers), "body": [each.decode() for each in answer.writes]}
 
 
@@ -152,7 +159,9 @@ def _case(cell: Cell, cause: Cause, evidence: Evidence, check: Check) -> dict[st
         },
         "request": request,
         "backend_path": endpoint.path_pattern,
-        "backend_streams": endpoint.wants_stream(calls[0].path, json_of(calls[0].request)) if calls[0] else client.stream,
+        "backend_streams": endpoint.wants_stream(calls[0].path, json_of(calls[0].request))
+        if calls[0]
+        else client.stream,
         "streams_unasked": endpoint.streams_unasked,
         "answers": [_answer(call) if call else _plain_answer(dialect, client.stream) for call in calls],
     }

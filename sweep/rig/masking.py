@@ -152,3 +152,11 @@ def _local_paths() -> dict[str, str]:
     return {
         f"{folder}{os.sep}": f"{name}/" for folder, name in folders.items() if len(str(folder)) > len("/tmp")
     }
+
+
+def with_local_paths(text: str) -> str:
+    """For a stored command that is to run here again."""
+    for folder, name in _local_paths().items():
+        if name.startswith(("[", "~")):
+            text = text.replace(name, folder)
+    return text

@@ -93,8 +93,8 @@ def test_the_bug_report_holds_the_script(swept, scripts):
 
 def test_the_repeat_command_works_as_printed(swept, tmp_path):
     printed = invoke("explain", *swept, "request:top_k").stdout.partition("Repeat:")[2].splitlines()[0]
-    shell = f'sweep() {{ "{sys.executable}" -m sweep "$@"; }}; {printed} --out again --no-sdk-notes'
-    subprocess.run(["sh", "-c", shell], cwd=tmp_path, check=True, capture_output=True)
+    shell = f'sweep() {{ "{sys.executable}" -m sweep "$@"; }}; {printed} --out {tmp_path}/again --no-sdk-notes'
+    subprocess.run(["sh", "-c", shell], check=True, capture_output=True)
     assert "Outcome:  rejected" in invoke("explain", tmp_path / "again", swept[1], "top_k").stdout
 
 

@@ -1,6 +1,6 @@
 """The HTML page: one file that holds the run's cells and evidence, and asks nothing of the network.
 
-The grid's data is plain JSON. Each route's details are a gzip block of their own, opened on the first
+The first view's data is plain JSON. Each route's details are a gzip block of their own, opened on the first
 click, so that the page loads quickly however much evidence it holds.
 """
 
@@ -14,17 +14,31 @@ from importlib.resources import files
 
 from markupsafe import Markup
 
+from sweep.choice.capabilities import CAPABILITIES
+from sweep.report.descriptions import description
+from sweep.report.explorer_choices import ChoiceData
+from sweep.report.setups import setup_of
 from sweep.report.context import CellContext, needs_combination
 from sweep.report.layout import defect_counts
-from sweep.report.panes import marks_of, panes_of
-from sweep.report.roster import absence, absent_columns, census, noise_note, noise_notes
+from sweep.report.panes import marks_of, panes_of, values_of
+from sweep.report.roster import absence, absent_columns, census, noise_note, noise_notes, reason
 from sweep.report.scores import Scoreboard, family_order
 from sweep.report.templating import render
 from sweep.report.variants import Variants
-from sweep.store.records import FAILURES, LOSSES, OUTCOMES, RATED_FAMILIES, Cell, Evidence, FindingRecord
-from sweep.verdict.impact import is_silent
+from sweep.store.records import FAILURES, LOSSES, OUTCOMES, Cell, Evidence, FindingRecord
 
-_SCRIPTS = ("model.js", "grid.js", "needs.js", "detail.js", "app.js")
+_SCRIPTS = ("model.js", "ranking.js", "choose.js", "grid.js", "detail.js", "app.js")
+_FAMILY_TITLES = {
+    "request": "requests",
+    "reply": "replies",
+    "stream": "streams",
+    "round-trip": "round trips",
+    "fault": "backend errors",
+    "malformed": "malformed requests",
+    "credential": "keys",
+    "profile": "coding agents, imitated",
+    "agent": "coding agents, real",
+}
 
 
 def _json(value: object) -> str:
@@ -37,7 +51,7 @@ def _grid_data(board: Scoreboard, rules: Mapping[str, str]) -> dict[str, object]
     outcomes = {outcome: index for index, outcome in enumerate(OUTCOMES)}
 
     def packed(cell: Cell) -> list[int]:
-        flags = cell.disclosed, needs_combination(cell), is_silent(cell), cell.echo
+        flags = cell.disclosed, needs_combination(cell), cell.echo
         place = [features[cell.family, cell.feature], outcomes[cell.outcome]]
         return [*place, cell.reproduced, cell.runs, *map(int, flags)]
 
@@ -53,17 +67,27 @@ def _grid_data(board: Scoreboard, rules: Mapping[str, str]) -> dict[str, object]
             "measured": score.measured,
             "refusal": score.refusal,
             "defects": defect_counts(score.defects),
-            "cells": [packed(cell) for cell in board.cells[key]],
+            "preserved": score.rated.preserved,
+            "judged": score.rated.judged,
+            "silent": score.rated.silent,
+            "incomplete": score.rated.incomplete,
+            "absence": "" if score.measured else reason(board, score),
+            "packed": _json([packed(cell) for cell in board.cells[key]]),
         }
         for key, score in board.scores.items()
     ]
+    described = [
+        [*key, description(board.run, *key), [at for at, one in enumerate(CAPABILITIES.values()) if one.holds(*key)]]
+        for key in features
+    ]
     return {
-        "features": list(features),
+        **ChoiceData(board, features).data(),
+        "features": described,
+        "familyTitles": list(_FAMILY_TITLES.items()),
         "routes": routes,
         "outcomes": OUTCOMES,
         "failures": FAILURES,
         "losses": LOSSES,
-        "rated": RATED_FAMILIES,
         "rules": rules,
     }
 
@@ -102,8 +126,8 @@ class _Details:
                 "message": cause.finding.message,
                 "rule": cause.finding.rule,
                 "native": cause.finding.native,
-                "was": cause.finding.source_value,
-                "now": cause.finding.target_value,
+                "values": values_of(cause.finding),
+                "command": self._context.command(cell, cause),
                 "trigger": cause.trigger,
                 "defect": cause.defect and f"{cause.defect}, impact {cause.impact}",
                 "combination": cause.combination,
@@ -151,6 +175,7 @@ def explorer_page(board: Scoreboard, evidence: Iterable[Evidence], rules: Mappin
         census=census(board),
         gateways=board.gateways,
         absent={column: absence(board, column) for column in absent_columns(board)},
+        setups={column: setup_of(gateway) for column, gateway in board.gateways.items()},
         noise=noise_notes(board),
         data=Markup(_json(_grid_data(board, rules)).replace("<", "\\u003c")),
         blocks=[details.packed(route) for route in board.scores],

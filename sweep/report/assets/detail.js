@@ -1,13 +1,18 @@
 // One cell: its finding, its payloads with the difference marked, its control and the command that repeats it.
 
 const openedBlocks = new Map();
+const pageIsRead = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
+let shownCell;
+let cameFrom;
+
+async function unpackBlock(route) {
+  await pageIsRead; // the blocks stand after this script, so that the first view does not wait for them
+  const bytes = Uint8Array.from(atob(byId(`block-${route.index}`).textContent), (one) => one.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
 
 function blockOf(route) {
-  if (!openedBlocks.has(route)) {
-    const bytes = Uint8Array.from(atob(byId(`block-${route.index}`).textContent), (one) => one.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-    openedBlocks.set(route, new Response(stream).json());
-  }
+  if (!openedBlocks.has(route)) openedBlocks.set(route, unpackBlock(route));
   return openedBlocks.get(route);
 }
 
@@ -38,24 +43,24 @@ function facts(entries) {
   return element("dl", {}, ...rows);
 }
 
-function causeView(block, cause, index) {
+function causeList(cell, causes, chosen) {
+  const entry = (cause, index) => {
+    const badge = element("span", { class: `chip ${toneOf(cause.outcome)}` }, `${cause.outcome} ${cause.count}`);
+    const current = { "aria-current": String(index === chosen) };
+    return element("li", {}, causes.length > 1 ? cellLink(cell, [badge, cause.message], current, index) : [badge, cause.message]);
+  };
+  const title = causes.length > 1 && element("p", { class: "quiet" }, `${causes.length} causes. Choose one to see its evidence.`);
+  return element("div", {}, title, element("ul", { id: "causes" }, causes.map(entry)));
+}
+
+function causeFacts(cause) {
   const sentence = Object.hasOwn(run.rules, cause.rule) && ` – ${run.rules[cause.rule]}`;
-  const trigger = (cause.trigger.join(" + ") || "any request") + (cause.combination ? " (only together)" : "");
-  const badge = element("span", { class: `chip ${toneOf(cause.outcome)}` }, `${cause.outcome} ${cause.count}`);
-  return element(
-    "details",
-    index ? {} : { open: "" },
-    element("summary", {}, badge, cause.message),
-    facts([
-      ["Rule", [element("code", {}, cause.rule), sentence]],
-      ["Trigger", trigger],
-      ["Defect", cause.defect],
-      ["Was", cause.was && element("code", {}, cause.was)],
-      ["Became", cause.now && element("code", {}, cause.now)],
-    ]),
-    cause.log && paneView("The gateway's own output", "", cause.log, []),
-    payloads(block, cause.evidence, cause),
-  );
+  return [
+    ...Object.entries(cause.values).map(([label, value]) => [label, element("code", {}, value)]),
+    ["Rule", [element("code", {}, cause.rule), sentence]],
+    ["Trigger", (cause.trigger.join(" + ") || "any request") + (cause.combination ? " (only together)" : "")],
+    ["Defect", cause.defect],
+  ];
 }
 
 function commandView(command) {
@@ -81,34 +86,57 @@ function showFirstMarks() {
   }
 }
 
+function closeDetail() {
+  if (!shownCell) return;
+  const key = `${shownCell.route.key} ${shownCell.feature.id}`;
+  shownCell = null;
+  byId("detail").close();
+  const own = [...document.querySelectorAll("main a[data-cell]")].filter((link) => link.dataset.cell === key);
+  ([cameFrom, ...own].find((link) => link?.isConnected && link.checkVisibility()) ?? byId("main")).focus();
+  cameFrom = null;
+}
+
 async function drawDetail(now) {
   const dialog = byId("detail");
   const cell = findCell(now.get("at"), now.get("cell"));
-  if (!cell) return dialog.close();
+  if (!cell) return closeDetail();
   const block = await blockOf(cell.route);
   if (String(state()) !== String(now)) return;
   const detail = block.cells[cell.place];
+  const chosen = detail.causes[now.get("cause") - 1] ? now.get("cause") - 1 : 0;
+  const cause = detail.causes[chosen];
   const { route, feature } = cell;
+  const listTop = cell === shownCell ? byId("causes").scrollTop : 0;
   byId("detail-title").replaceChildren(
     element("code", {}, feature.name),
     ` is ${cell.outcome}`,
-    element("small", {}, `${route.label} ${route.version} · ${route.pair} · ${feature.family} · ${route.model}`),
+    element("small", {}, `${route.label} ${route.version} · ${route.pair} · ${route.model}`),
   );
   byId("detail-body").replaceChildren(
+    element("p", {}, feature.about),
+    causeList(cell, detail.causes, chosen),
     facts([
       ["Not working", route.refusal],
       ["Reason", detail.reason],
+      ...(cause ? causeFacts(cause) : []),
       ["Echo", cell.echo && "another cell is charged with this defect, so this one is outside the rate"],
       ...detail.mended.map((sentence) => ["Mended by", sentence]),
       ["Disclosed", cell.disclosed && "the gateway warned the caller"],
       ...detail.notes.map((note) => ["SDK", note]),
+    ]),
+    cause?.log ? paneView("The gateway's own output", "", cause.log, []) : "",
+    payloads(block, (cause ?? detail).evidence, cause),
+    facts([
       ["Noise", route.noise],
       ["Control", controlView(cell, detail)],
-      ["Repeat", commandView(detail.command)],
+      ["Repeat", commandView((cause ?? detail).command)],
     ]),
-    ...(detail.causes.length ? detail.causes.map((cause, index) => causeView(block, cause, index)) : [payloads(block, detail.evidence)]),
   );
   if (!dialog.open) dialog.showModal();
-  if (!dialog.contains(document.activeElement)) byId("close").focus();
+  byId("causes").scrollTop = listTop;
+  const current = cell === shownCell && dialog.querySelector("[aria-current='true']");
+  (current || byId("close")).focus();
+  shownCell = cell;
+  dialog.scrollTop = 0;
   showFirstMarks();
 }

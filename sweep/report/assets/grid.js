@@ -1,44 +1,43 @@
-// The heat map: an overview of rates, then a table of features against gateways for each dialect pair.
+// The heat maps: each pair's gateways by their rates, and a table of features against gateways for each pair.
 
 const ANY_FAILURE = "any failure";
-const SHADE_FLOORS = [0.95, 0.9, 0.8, 0.7, 0.55, 0];
+const FILTERS = ["gateway", "route", "capability", "family", "outcome", "search"];
+const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ""]));
+const SHADE_FLOORS = [95, 90, 80, 70, 55, 0];
+const CELLS_DRAWN_AT_ONCE = 3000;
 
-function tableOf(kind, label, corner, headings, rows) {
-  const head = element("tr", {}, [corner, ...headings].map((text) => element("th", { scope: "col" }, text)));
-  const table = element("table", { class: kind, "aria-label": label }, element("thead", {}, head), element("tbody", {}, rows));
-  table.querySelector("a[tabindex]")?.setAttribute("tabindex", "0");
-  return table;
-}
-
-function rateTile(pair, gateway) {
-  const here = routesOf(pair).filter((route) => route.gateway === gateway);
-  const route = here.find((one) => one.label === gateway) ?? here[0];
-  if (!route) return element("td");
-  const { preserved, judged, silent } = rateOf(route);
-  if (!judged) return element("td", { class: "unmeasured" }, route.measured ? "–" : "not measured");
-  const shade = SHADE_FLOORS.findIndex((floor) => (route.refusal ? 0 : preserved / judged) >= floor);
-  const href = `#${new URLSearchParams({ route: pair })}`;
-  const link = element("a", { href, tabindex: "-1", title: route.refusal || `${silent} silent losses` }, `${route.refusal ? "not working: " : ""}${preserved}/${judged}`);
-  return element("td", { class: `shade-${shade}` }, link);
+function rateTile(route) {
+  const shade = SHADE_FLOORS.findIndex((floor) => (route.refusal ? 0 : percentOf(route)) >= floor);
+  const href = addressWith({ ...NO_CELL, ...NO_FILTERS, view: "map", route: route.pair });
+  const rate = route.refusal ? "not working" : `${percentOf(route)}%`;
+  const counts = `${route.preserved}/${route.judged}${route.incomplete ? ", incomplete" : ""}`;
+  const attributes = { href, class: `shade-${shade}`, tabindex: "-1", title: route.refusal || `${route.silent} silent losses` };
+  return element("a", attributes, element("span", {}, route.label), element("b", {}, rate), " ", element("small", {}, counts));
 }
 
 function drawRates() {
-  const measured = routes.filter((route) => route.measured);
-  const columns = distinct(measured.map((route) => route.gateway)).sort();
-  const rows = distinct(measured.map((route) => route.pair)).map((pair) =>
-    element("tr", {}, element("th", { scope: "row" }, pair), columns.map((gateway) => rateTile(pair, gateway))),
-  );
-  byId("rates").replaceChildren(tableOf("grid rates", "Preservation rates", "client → forwarded", columns, rows));
+  const rated = routes.filter((route) => route.judged);
+  const rows = distinct(rated.map((route) => route.pair)).map((pair) => {
+    const href = addressWith({ ...NO_CELL, ...NO_FILTERS, view: "map", route: pair });
+    const tiles = rated.filter((route) => route.pair === pair).map(rateTile);
+    return element("div", { class: "rates" }, element("a", { href }, pair), element("div", {}, tiles));
+  });
+  const band = (floor, at) => element("span", { class: `shade-${at}` }, floor ? `${floor}% or more` : "less, or not working");
+  byId("rates-key").replaceChildren(...SHADE_FLOORS.map(band));
+  byId("rates").replaceChildren(...rows);
+  byId("overview").hidden = !rows.length;
 }
 
 function filtersOf(now) {
-  const [gateway, route, family, outcome] = ["gateway", "route", "family", "outcome"].map((name) => now.get(name));
-  const search = (now.get("search") ?? "").toLowerCase();
-  const asksForAbsent = gateway || (outcome && outcome !== ANY_FAILURE && toneOf(outcome) === "unmeasured");
+  const [gateway, route, capability, family, outcome] = FILTERS.map((name) => now.get(name));
+  const words = plainWords(now.get("search") ?? "").split(" ");
+  const asksForAbsent = outcome && outcome !== ANY_FAILURE && toneOf(outcome) === "unmeasured";
+  const serves = (feature) => !capability || feature.capabilities.some((at) => run.capabilities[at].name === capability);
+  const asked = (one) => (!gateway || one.gateway === gateway) && (!route || one.pair === route);
   return {
-    pair: (pair) => !route || pair === route,
-    route: (one) => (!gateway || one.gateway === gateway) && (one.measured || asksForAbsent),
-    feature: (one) => (!family || one.family === family) && one.name.toLowerCase().includes(search),
+    asked,
+    route: (one) => asked(one) && (one.measured || asksForAbsent),
+    features: features.filter((one) => (!family || one.family === family) && serves(one) && words.every((word) => one.words.includes(word))),
     cell: (cell) => cell && (!outcome || (outcome === ANY_FAILURE ? failed(cell) : cell.outcome === outcome)),
   };
 }
@@ -51,55 +50,65 @@ function cellTile(cell, wanted) {
 }
 
 function columnHeading(route) {
-  const { preserved, judged, silent } = rateOf(route);
-  const rate = judged ? `${preserved}/${judged} · ${silent} silent` : "no rate";
-  return element("span", {}, route.label, element("small", { title: route.refusal || `defects: ${route.defects}` }, route.refusal && "not working: ", rate));
+  const rate = route.judged ? `${percentOf(route)}% · ${route.silent} silent` : "no rate";
+  const remark = element("small", { title: route.refusal || `defects: ${route.defects}` }, route.refusal ? "not working" : rate);
+  return element("th", { scope: "col" }, route.label, remark);
 }
 
-function featureRows(shown, columns, filters) {
-  return shown.flatMap((feature, index) => {
-    const tiles = columns.map((route) => route.cells.get(feature)).map((cell) => cellTile(cell, filters.cell(cell)));
-    const row = element("tr", {}, element("th", { scope: "row" }, feature.name), tiles);
+function featureTable(pair, shown, columns, filters) {
+  const rows = shown.flatMap((feature, index) => {
+    const tiles = columns.map((route) => cellsOf(route).get(feature)).map((cell) => cellTile(cell, filters.cell(cell)));
+    const name = element("th", { scope: "row" }, element("code", {}, feature.name), element("small", {}, feature.about));
+    const row = element("tr", {}, name, tiles);
     if (shown[index - 1]?.family === feature.family) return [row];
-    return [element("tr", { class: "family" }, element("th", { colspan: columns.length + 1 }, feature.family)), row];
+    return [element("tr", { class: "family" }, element("th", {}, familyTitle(feature.family))), row];
   });
+  const head = element("tr", {}, element("th", { scope: "col" }, "feature"), columns.map(columnHeading));
+  const table = element("table", { class: "grid", "aria-label": pair }, element("thead", {}, head), element("tbody", {}, rows));
+  table.querySelector("a[tabindex]")?.setAttribute("tabindex", "0");
+  return element("div", { class: "scroll" }, table);
 }
 
+// A table is built when it is opened, so that the filters answer at once however large the run is.
 function pairSection(pair, filters) {
   const columns = routesOf(pair).filter(filters.route);
-  const matches = (feature) => columns.filter((route) => filters.cell(route.cells.get(feature))).length;
-  const shown = features.filter((feature) => filters.feature(feature) && matches(feature));
-  const absent = routesOf(pair).filter((route) => !route.measured && !columns.includes(route));
-  const build = () =>
-    element(
-      "section",
-      { class: "pair" },
-      element("h2", {}, pair),
-      absent.length && element("p", { class: "quiet" }, `Not measured: ${absent.map((one) => one.label).join(", ")}.`),
-      element("div", { class: "scroll" }, tableOf("grid", pair, "feature", columns.map(columnHeading), featureRows(shown, columns, filters))),
-    );
-  return { build, cells: shown.reduce((sum, feature) => sum + matches(feature), 0) };
+  const counts = filters.features.map((feature) => columns.filter((route) => filters.cell(cellsOf(route).get(feature))).length);
+  const cells = counts.reduce((sum, count) => sum + count, 0);
+  const absent = routesOf(pair).filter((route) => filters.asked(route) && !columns.includes(route));
+  const node = element("details", { class: "pair" }, element("summary", {}, element("h2", {}, pair), counted(cells, "cell")));
+  const open = () => {
+    if (node.childElementCount > 1) return;
+    node.open = true;
+    if (absent.length) node.append(element("p", { class: "quiet" }, `Not measured: ${absent.map((one) => one.label).join(", ")}.`));
+    node.append(featureTable(pair, filters.features.filter((_, at) => counts[at]), columns, filters));
+  };
+  node.addEventListener("toggle", open);
+  return { node, cells, open };
 }
 
-let pendingSection;
-
-// One table a turn of the event loop, so that the filters answer at once however large the run is.
-function appendSections([first, ...rest]) {
-  byId("grids").setAttribute("aria-busy", String(Boolean(first)));
-  if (!first) return;
-  byId("grids").append(first.build());
-  pendingSection = setTimeout(() => appendSections(rest));
+// An empty table must never read as a clean gateway.
+function whyNoCells(now, filters) {
+  const asked = routes.filter(filters.asked);
+  const gateway = run.gateways.find((one) => one.column === now.get("gateway"));
+  if (gateway?.absence) return `${gateway.column} was not measured, so nothing is known of it. ${gateway.absence}`;
+  if (!asked.length) return "This run has no such route, so nothing is known of it.";
+  if (!asked.some((route) => route.measured)) return `This route was not measured, so nothing is known of it. ${asked[0].absence}`;
+  if (!filters.features.length) return "No feature has such a name or description.";
+  return "No cell matches.";
 }
 
 function drawGrids(now) {
+  for (const name of FILTERS) byId(name).value = now.get(name) ?? "";
   const filters = filtersOf(now);
-  const sections = pairs.filter(filters.pair).map((pair) => pairSection(pair, filters)).filter((one) => one.cells);
-  const cells = sections.reduce((sum, section) => sum + section.cells, 0);
-  byId("status").textContent = cells ? `${cells.toLocaleString("en")} cell${cells > 1 ? "s" : ""}` : "No cell matches.";
-  byId("overview").hidden = ["gateway", "route", "family", "outcome", "search"].some((name) => now.get(name));
-  clearTimeout(pendingSection);
-  byId("grids").replaceChildren();
-  appendSections(sections);
+  const sections = pairs.map((pair) => pairSection(pair, filters)).filter((one) => one.cells);
+  let cells = 0;
+  for (const section of sections) {
+    if (!cells || cells + section.cells <= CELLS_DRAWN_AT_ONCE) section.open();
+    cells += section.cells;
+  }
+  byId("status").textContent = cells ? counted(cells, "cell") : whyNoCells(now, filters);
+  byId("status").className = cells ? "quiet" : "notice";
+  byId("grids").replaceChildren(...sections.map((section) => section.node));
 }
 
 // Each table is one tab stop; the arrow keys move within it.

@@ -3,26 +3,38 @@
 
 const byId = (id) => document.getElementById(id);
 const run = JSON.parse(byId("data").textContent);
-const features = run.features.map(([family, name]) => ({ family, name, id: `${family}:${name}` }));
-const routes = run.routes.map((route, index) => {
-  const made = { ...route, index };
-  made.cells = new Map(
-    route.cells.map(([feature, outcome, reproduced, runs, disclosed, combined, silent, echo], place) => [
-      features[feature],
-      { route: made, feature: features[feature], outcome: run.outcomes[outcome], reproduced, runs, disclosed, combined, silent, echo, place },
-    ]),
-  );
-  return made;
-});
 const distinct = (values) => [...new Set(values)];
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const plainWords = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim();
+const familyTitle = (family) => run.familyTitles.find(([name]) => name === family)?.[1] ?? family;
+const features = run.features.map(([family, name, about, capabilities]) => ({
+  family,
+  name,
+  about,
+  capabilities,
+  id: `${family}:${name}`,
+  words: plainWords([name, about, familyTitle(family), ...capabilities.map((at) => run.capabilities[at].title)].join(" ")),
+}));
+const routes = run.routes.map((route, index) => ({ ...route, index }));
 const pairs = distinct(routes.map((route) => route.pair));
-const gateways = distinct(routes.map((route) => route.gateway)).sort();
+const gateways = run.gateways.map((gateway) => gateway.column);
 const routesOf = (pair) => routes.filter((route) => route.pair === pair);
 const failed = (cell) => run.failures.includes(cell.outcome);
 
+// The first view needs no cell, so a route's are unpacked when they are first asked for.
+function cellsOf(route) {
+  route.cells ??= new Map(
+    JSON.parse(route.packed).map(([feature, outcome, reproduced, runs, disclosed, combined, echo], place) => [
+      features[feature],
+      { route, feature: features[feature], outcome: run.outcomes[outcome], reproduced, runs, disclosed, combined, echo, place },
+    ]),
+  );
+  return route.cells;
+}
+
 function findCell(routeKey, featureId) {
-  const feature = features.find((one) => one.id === featureId);
-  return routes.find((route) => route.key === routeKey)?.cells.get(feature);
+  const route = routes.find((one) => one.key === routeKey);
+  return route && cellsOf(route).get(features.find((one) => one.id === featureId));
 }
 
 function toneOf(outcome) {
@@ -36,21 +48,18 @@ function cellText(cell) {
   return { preserved: "✓", "no-equivalent": "○" }[cell.outcome] ?? cell.outcome;
 }
 
-function rateOf(route) {
-  const rated = [...route.cells.values()].filter((cell) => run.rated.includes(cell.feature.family) && !cell.echo);
-  const preserved = rated.filter((cell) => cell.outcome === "preserved").length;
-  const silent = rated.filter((cell) => cell.silent).length;
-  return { preserved, silent, judged: preserved + rated.filter(failed).length };
-}
+// Rounded down, so that only a route with no failure reads 100%.
+const percentOf = (route) => Math.floor((100 * route.preserved) / route.judged);
 
 function element(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(2).filter(Boolean));
   return node;
 }
 
 const state = () => new URLSearchParams(location.hash.slice(1));
+const NO_CELL = { at: "", cell: "", cause: "" };
 
 function addressWith(changes) {
   const next = state();
@@ -61,7 +70,11 @@ function addressWith(changes) {
   return `#${next}`;
 }
 
-function cellLink(cell, text, attributes = {}) {
-  const href = `#${new URLSearchParams({ at: cell.route.key, cell: cell.feature.id })}`;
-  return element("a", { href, "data-cell": "", ...attributes }, text);
+function cellLink({ route, feature }, text, attributes = {}, cause = 0) {
+  const href = addressWith({ at: route.key, cell: feature.id, cause: cause && String(cause + 1) });
+  return element("a", { href, "data-cell": `${route.key} ${feature.id}`, ...attributes }, text);
+}
+
+function fillSelect(id, entries) {
+  byId(id).replaceChildren(...entries.map(([value, text]) => element("option", { value }, text ?? value)));
 }

@@ -15,14 +15,14 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from sweep.choice.capabilities import CAPABILITIES
+from sweep.report.context import CellContext, needs_combination
 from sweep.report.descriptions import description
 from sweep.report.explorer_choices import ChoiceData
-from sweep.report.setups import setup_of
-from sweep.report.context import CellContext, needs_combination
 from sweep.report.layout import defect_counts
 from sweep.report.panes import marks_of, panes_of, values_of
 from sweep.report.roster import absence, absent_columns, census, noise_note, noise_notes, reason
 from sweep.report.scores import Scoreboard, family_order
+from sweep.report.setups import setup_of
 from sweep.report.templating import render
 from sweep.report.variants import Variants
 from sweep.store.records import FAILURES, LOSSES, OUTCOMES, Cell, Evidence, FindingRecord
@@ -77,7 +77,11 @@ def _grid_data(board: Scoreboard, rules: Mapping[str, str]) -> dict[str, object]
         for key, score in board.scores.items()
     ]
     described = [
-        [*key, description(board.run, *key), [at for at, one in enumerate(CAPABILITIES.values()) if one.holds(*key)]]
+        [
+            *key,
+            description(board.run, *key),
+            [at for at, one in enumerate(CAPABILITIES.values()) if one.holds(*key)],
+        ]
         for key in features
     ]
     return {

@@ -41,10 +41,14 @@ class ChoiceData:
         names, absent = [str(client["name"]) for client in clients], absent_columns(board)
         return {
             "clients": clients,
-            "opening": next((name for name in (*(n for n in names if n in answered), *names[len(agents) :])), ""),
+            "opening": next(
+                (name for name in (*(n for n in names if n in answered), *names[len(agents) :])), ""
+            ),
             "usualNeeds": _USUAL_NEEDS,
             "backends": [{"name": b, "title": short_name(b)} for b in sorted(set().union(*offers.values()))],
-            "capabilities": [{"name": c.name, "title": c.title, "about": c.about} for c in CAPABILITIES.values()],
+            "capabilities": [
+                {"name": c.name, "title": c.title, "about": c.about} for c in CAPABILITIES.values()
+            ],
             "gateways": [
                 {
                     "column": column,
@@ -59,7 +63,9 @@ class ChoiceData:
             "flaws": list(self._flaws),
         }
 
-    def _client(self, name: str, title: str, dialect: str, offered: set[str], needs: list[str]) -> dict[str, object]:
+    def _client(
+        self, name: str, title: str, dialect: str, offered: set[str], needs: list[str]
+    ) -> dict[str, object]:
         backends = sorted(offered, key=dialect_order)
         for backend in backends:
             for need in needs:
@@ -95,4 +101,6 @@ class ChoiceData:
     def _flaw(self, flaw: Flaw) -> int:
         cell = flaw.cell
         place = self._features[cell.family, cell.feature], cell.causes.index(flaw.cause)
-        return self._flaws.setdefault((flaw.id, flaw.impact, cause_text(flaw.cause), *place), len(self._flaws))
+        return self._flaws.setdefault(
+            (flaw.id, flaw.impact, cause_text(flaw.cause), *place), len(self._flaws)
+        )

@@ -32,8 +32,6 @@ class Account:
             identity=deployment.identity,
             homepage=gateway.homepage,
             settings=list(map(mask, gateway.settings)),
-            files={name: mask(text) for name, text in gateway.files},
-            install=gateway.install,
             offers=[f"{route.client}:{route.backend}" for route in gateway.routes],
             shimmed=gateway.shimmed,
             engine=gateway.engine,

@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from sweep.store.folder import save_run
 from sweep.store.records import FindingRecord, Outcome
-from tests.report.runs import CHAT, HOSTILE, cell, evidence_of, hostile_run, run_of, save, sweep
+from tests.report.runs import CHAT, HOSTILE, cell, evidence_of, hostile_run, loop, run_of, save, sweep
 
 pytestmark = pytest.mark.browser
 NO_CALLS_HOME = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -107,13 +107,6 @@ def test_the_keyboard_alone_reaches_a_cell_and_comes_back(open_page):
     expect(page.get_by_role("link", name="flaky 2/5")).to_be_focused()
 
 
-def loop(outcome="preserved", **where):
-    made = cell("claude-code.default-model", outcome, family="profile", **where)
-    for cause in made.causes:
-        cause.finding.blocking = True
-    return made
-
-
 def test_the_first_view_names_the_best_choice_and_why(open_page):
     cells = [loop("rejected", message="status 400: no such field"), cell("seed"), loop(gateway="beta")]
     page = open_page([*cells, cell("seed", "dropped", gateway="beta"), CELLS[-1]], "")
@@ -153,7 +146,9 @@ def test_the_ranking_is_that_of_sweep_choose(open_page, tmp_path):
             asked += [*(("need", need) for need in needs), *(("backend", name) for name in backends)]
             flags = [word for name, value in asked for word in (f"--{name}", value)]
             wanted = json.loads(sweep("choose", tmp_path / "run", *flags, "--json").stdout)
-            page.evaluate("to => location.hash = to", "&".join(map("=".join, asked)).replace("agent=", "client="))
+            page.evaluate(
+                "to => location.hash = to", "&".join(map("=".join, asked)).replace("agent=", "client=")
+            )
             expect(page.locator("#ranking code")).to_have_text(" ".join(["sweep choose", *flags]))
             rows = page.locator(".choice").evaluate_all(
                 """rows => rows.map(row => [parseInt(row.firstChild.textContent),
@@ -180,7 +175,9 @@ def test_on_a_phone_nothing_covers_a_gateway_and_no_view_is_huge(open_page):
         gateway.settings = ["file config.yaml: " + "model: name " * 900]
     page = open_page(run)
     page.set_viewport_size(PHONE)
-    page.locator("#grids .scroll").evaluate("box => { box.scrollLeft = box.scrollWidth; box.scrollIntoView() }")
+    page.locator("#grids .scroll").evaluate(
+        "box => { box.scrollLeft = box.scrollWidth; box.scrollIntoView() }"
+    )
     corner, last = (page.locator("thead th").nth(at).bounding_box() for at in (0, -1))
     assert corner["x"] + corner["width"] <= last["x"] <= PHONE["width"] - last["width"]
     for view in ("Choose a gateway", "Gateways"):
@@ -229,7 +226,10 @@ def test_a_cell_opens_at_its_top_and_closing_leaves_no_step_and_keeps_focus(open
     for name in ("altered 5/5", "dropped 5/5"):
         page.get_by_role("link", name=name).click()
         expect(dialog).to_be_visible()
-        assert dialog.evaluate("box => [box.scrollTop, (box.scrollTop = 150, box.scrollTop > 0)]") == [0, True]
+        assert dialog.evaluate("box => [box.scrollTop, (box.scrollTop = 150, box.scrollTop > 0)]") == [
+            0,
+            True,
+        ]
         page.click("#close")
         expect(page.locator("#grids").get_by_role("link", name=name)).to_be_focused()
     page.go_back()

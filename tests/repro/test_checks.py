@@ -84,7 +84,10 @@ def test_a_mended_request_may_be_spelled_in_any_right_way(asked, dialect, field,
 def streamed(*deltas):
     chunks = [{"choices": [{"index": 0, "delta": delta}]} for delta in ({"role": "assistant"}, *deltas)]
     chunks.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
-    events = [Reasoning(author="assistant", text="Let me see.", signature="c2ln"), Text(author="assistant", text="Mild.")]
+    events = [
+        Reasoning(author="assistant", text="Let me see.", signature="c2ln"),
+        Text(author="assistant", text="Mild."),
+    ]
     usage = {"input": Setting(3, ()), "output": Setting(2, ())}
     issued = DIALECTS["anthropic"].writer.reply(
         Reply(events=events, stop=Setting("end", ()), usage=usage), "m"

@@ -14,7 +14,7 @@ from tests.sweeps.harness import RELAY, invoke, sweep
 
 FAULTS = ["drops_strict", "drops_retry_after", "finishes_cut_streams", "refuses_top_k_beside_system"]
 FAULTS += ["drops_signatures_of_history"]
-CELLS = ["request:tools.strict", "request:top_k", "fault:status.429", "fault:stream.cut"]
+CELLS = ["request:tools.strict", "request:top_k", "fault:retry-after", "fault:stream.cut"]
 CELLS += ["round-trip:thinking.signature"]
 
 
@@ -93,7 +93,9 @@ def test_the_bug_report_holds_the_script(swept, scripts):
 
 def test_the_repeat_command_works_as_printed(swept, tmp_path):
     printed = invoke("explain", *swept, "request:top_k").stdout.partition("Repeat:")[2].splitlines()[0]
-    shell = f'sweep() {{ "{sys.executable}" -m sweep "$@"; }}; {printed} --out {tmp_path}/again --no-sdk-notes'
+    shell = (
+        f'sweep() {{ "{sys.executable}" -m sweep "$@"; }}; {printed} --out {tmp_path}/again --no-sdk-notes'
+    )
     subprocess.run(["sh", "-c", shell], check=True, capture_output=True)
     assert "Outcome:  rejected" in invoke("explain", tmp_path / "again", swept[1], "top_k").stdout
 

@@ -1,4 +1,4 @@
-"""What the explorer needs to rank gateways: the standings that `rank` gives for each single need and backend."""
+"""What the explorer ranks by: the standings that `rank` gives for each single need and backend."""
 
 from collections import Counter
 

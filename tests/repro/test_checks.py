@@ -97,11 +97,11 @@ def streamed(*deltas):
 
 
 def test_a_mended_stream_may_be_cut_anywhere():
-    check = check_of(*witness("stream", streamed({"content": "Mild."}), "reasoning"))
-    assert check.passes(streamed({"reasoning_content": "Let m"}, {"reasoning_content": "e see."}))
+    check = check_of(*witness("stream", streamed({"reasoning_content": "Let me see."}), "text.assistant"))
+    assert check.passes(streamed({"content": "Mi"}, {"content": "ld."}))
     assert check.passes(streamed({"reasoning": "Let me see.", "content": "Mild."}))
-    assert not check.passes(streamed({"content": "Let me see."}, {"content": "Mild."}))
-    assert not check.passes(streamed({"reasoning_content": "Let m"}))
+    assert not check.passes(streamed({"reasoning_content": "Mild."}))
+    assert not check.passes(streamed({"content": "Mi"}))
 
 
 @pytest.mark.parametrize("dialect", ["anthropic", CHAT, "openai-responses", "gemini", "ollama"])

@@ -15,7 +15,7 @@ from sweep.manifests.config import Config
 from sweep.manifests.installers import Cancelled
 from sweep.manifests.locks import digest
 from sweep.manifests.schema import BACKEND, REDIRECT
-from sweep.manifests.settings import placeholder_renderer, settings_of
+from sweep.manifests.settings import config_files, install_line, placeholder_renderer, settings_of
 from sweep.manifests.templates import Renderer
 
 UNSTATED_VERSION = "local"
@@ -43,6 +43,8 @@ class Setup:
             rare=frozenset(route for name, route in routes.items() if manifest.is_rare(name)),
             homepage=manifest.homepage,
             settings=settings_of(config),
+            files=tuple(config_files(config).items()),
+            install=install_line(config, config.version),
             shimmed=manifest.shimmed,
             engine=manifest.engine,
             last_run=manifest.last_run,
@@ -54,7 +56,7 @@ class Setup:
         return cls(config, gateway, source)
 
     def with_settings(self, *settings: str) -> "Setup":
-        return replace(self, gateway=replace(self.gateway, settings=settings))
+        return replace(self, gateway=replace(self.gateway, settings=settings, files=(), install=""))
 
     @cached_property
     def identity(self) -> str:

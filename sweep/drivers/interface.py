@@ -75,6 +75,9 @@ class Gateway:
     routes: tuple[Route, ...]
     homepage: str = ""
     settings: tuple[str, ...] = ()
+    files: tuple[tuple[str, str], ...] = ()
+    """The name and text of each config file."""
+    install: str = ""
     shimmed: bool = False
     engine: str = ""
     last_run: str = ""

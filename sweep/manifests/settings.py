@@ -9,6 +9,8 @@ from sweep.manifests.config import Config
 from sweep.manifests.schema import BACKEND
 from sweep.manifests.templates import TEMPLATE_SUFFIX, Renderer, Site, source_files
 
+_LONGEST_FILE = 20_000
+
 
 def placeholder_renderer(config: Config) -> Renderer:
     names = (BACKEND, *config.manifest.upstreams)
@@ -29,6 +31,30 @@ def settings_of(config: Config) -> tuple[str, ...]:
     renderer = placeholder_renderer(config)
     parts = (_launch(renderer), _files(renderer), _seeding(renderer), _headers(renderer))
     return tuple(dict.fromkeys(line for part in parts for line in part))
+
+
+def config_files(config: Config) -> dict[str, str]:
+    """Whole, for a bug report. A file that is long or is no text is left to its line of the settings."""
+    contents = placeholder_renderer(config).files()
+    texts = {
+        name: each.decode(errors="replace") for name, each in contents.items() if len(each) < _LONGEST_FILE
+    }
+    return {name: text for name, text in texts.items() if "\ufffd" not in text}
+
+
+def install_line(config: Config, version: str) -> str:
+    """How a user gets this version, without our lock."""
+    manifest = config.manifest
+    if pypi := manifest.pypi:
+        extras = f"[{','.join(pypi.extras)}]" if pypi.extras else ""
+        return shlex.join(["pip", "install", f"{pypi.package}{extras}=={version}", *pypi.also])
+    if npm := manifest.npm:
+        packages = {npm.package: version, **npm.also}
+        return shlex.join(["npm", "install", *(f"{name}@{own}" for name, own in packages.items())])
+    if image := manifest.image:
+        tag = placeholder_renderer(config).text(image.tag, "image.tag")
+        return shlex.join(["docker", "pull", f"{image.name}:{tag}"])
+    return ""
 
 
 def _assignments(kind: str, variables: Mapping[str, str]) -> Iterator[str]:

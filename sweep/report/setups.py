@@ -54,7 +54,7 @@ def _by_hand(text: str) -> str:
 
 
 def setup_of(gateway: GatewayRecord) -> Setup:
-    files: dict[str, File] = {}
+    files = {name: File(name, _by_hand(text).rstrip()) for name, text in gateway.files.items()}
     commands, variables, others = {}, [], []
     for setting in map(_by_hand, gateway.settings):
         kind, _, text = setting.partition(": ")
@@ -72,7 +72,7 @@ def setup_of(gateway: GatewayRecord) -> Setup:
     command = commands.get("program" if is_program else "command", "")
     port = re.search(r"(?i)port\W{1,4}(?!9000)(\d{4,5})\b", " ".join(gateway.settings))
     return Setup(
-        install="",
+        install="" if is_program else gateway.install,
         files=list(files.values()),
         start=" ".join([*variables, command]) if command else "",
         port=port[1] if port else _USUAL_PORT,

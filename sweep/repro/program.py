@@ -121,7 +121,7 @@ def to_judge(case: dict[str, Any], calls: list[Any], got: Seen) -> Seen:
         asked = dict(leaves(documents(body))).get(
             "/stream", "stream" in path.lower() or case["streams_unasked"]
         )
-        if asked != case["backend_streams"]:
+        if asked != case["backend_streams"] or ("alt=sse" in path) != case["backend_asked_for_sse"]:
             raise CannotTell("the gateway now asks the backend for another framing than the mock has")
         if got.status < 300 or case["look_at"] == "the error":
             return got

@@ -162,6 +162,7 @@ def _case(cell: Cell, cause: Cause, evidence: Evidence, check: Check) -> dict[st
         "backend_streams": endpoint.wants_stream(calls[0].path, json_of(calls[0].request))
         if calls[0]
         else client.stream,
+        "backend_asked_for_sse": bool(calls[0] and "alt=sse" in calls[0].path),
         "streams_unasked": endpoint.streams_unasked,
         "answers": [_answer(call) if call else _plain_answer(dialect, client.stream) for call in calls],
     }

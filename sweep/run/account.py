@@ -32,6 +32,8 @@ class Account:
             identity=deployment.identity,
             homepage=gateway.homepage,
             settings=list(map(mask, gateway.settings)),
+            files={name: mask(text) for name, text in gateway.files},
+            install=gateway.install,
             offers=[f"{route.client}:{route.backend}" for route in gateway.routes],
             shimmed=gateway.shimmed,
             engine=gateway.engine,

@@ -329,6 +329,9 @@ class GatewayRecord(Record):
     pin: str = ""
     homepage: str = ""
     settings: list[str] = []
+    files: dict[str, str] = {}
+    """Its config files, whole, with placeholders for what differs between runs."""
+    install: str = ""
     offers: list[str] = []
     shimmed: bool = False
     engine: str = ""

@@ -152,7 +152,7 @@ def test_the_ranking_is_that_of_sweep_choose(open_page, tmp_path):
             expect(page.locator("#ranking code")).to_have_text(" ".join(["sweep choose", *flags]))
             rows = page.locator(".choice").evaluate_all(
                 """rows => rows.map(row => [parseInt(row.firstChild.textContent),
-                    row.querySelector("div small").firstChild.textContent,
+                    row.querySelector(".name + small").firstChild.textContent,
                     row.querySelector(".verdict").textContent, row.querySelectorAll("li").length])"""
             )
             assert rows == [[c["rank"], c["version"], c["verdict"], len(c["defects"])] for c in wanted]

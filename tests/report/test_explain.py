@@ -1,11 +1,13 @@
 import json
 import re
+import tomllib
 
 import pytest
 
+from sweep.drivers.selection import select
 from sweep.report.panes import listing_of
 from tests.report.pages import parse
-from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, save, sweep
+from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, run_of, save, sweep
 
 
 @pytest.fixture
@@ -72,3 +74,28 @@ def test_a_listing_keeps_numbers_as_spelled_and_finds_values_by_path():
 def test_a_path_in_a_stream_marks_its_event():
     listing = listing_of('event: a\ndata: {"n": 0}\n\n: ping\n\nevent: b\ndata: {"n": 1}\n\n')
     assert [listing.lines[index] for index in listing.at("[1].n")] == ['data: {"n": 1}']
+
+
+def test_any_cause_of_a_cell_opens(tmp_path):
+    made = cell("strict", "altered")
+    made.causes += cell("seed", "dropped", trigger=["seed", "strict"]).causes
+    made.causes[1].evidence = made.evidence
+    save(tmp_path, [made])
+    assert "seed was dropped (--cause 2)" in sweep("explain", tmp_path, "alpha", "strict").stdout
+    text = sweep("explain", tmp_path, "alpha", "strict", "--cause", 2).stdout
+    assert "Outcome:  dropped" in text and "Finding:  seed was dropped" in text
+    assert "--feature seed --feature strict\n" in text
+    refused = sweep("explain", tmp_path, "alpha", "strict", "--cause", 3)
+    assert refused.exit_code == 2 and "choose from 1 (" in refused.stderr
+
+
+def test_a_bug_report_has_the_install_line_and_each_config_file_whole(tmp_path):
+    [deployment] = select(gateways=["switchyard"], driver="process")
+    run, gateway = run_of([cell("strict", "dropped")]), deployment.gateway
+    record = run.gateways[0]
+    record.settings, record.files, record.install = [*gateway.settings], dict(gateway.files), gateway.install
+    tokens = parse(sweep("explain", save(tmp_path, run), "alpha", "strict", "--markdown").stdout)
+    fences = [(token.info, token.content) for token in tokens if token.type == "fence"]
+    assert ("sh", f"pip install nemo-switchyard=={gateway.version}\n") in fences
+    config = tomllib.loads(dict(fences)["toml"])
+    assert config["llm_clients"]["anthropic"]["base_url"] == "http://127.0.0.1:9000/v1"

@@ -10,6 +10,7 @@ from sweep.dialects import DIALECTS
 from sweep.families.reply import assess_reply
 from sweep.families.request import assess_request
 from sweep.repro.checks import next_turn
+from sweep.repro.program import CannotTell, Seen, to_judge
 from sweep.repro.script import NoScript, check_of, script_of
 from sweep.store.records import FAILURES, Call, Evidence, Exchange, Message, Terms
 from tests.report.runs import CHAT, HOSTILE, cell
@@ -129,3 +130,12 @@ def test_a_fault_that_no_short_check_shows_is_refused():
     evidence.exchanges = forwarding(ASKED | {"top_p": 0.5}, CHAT, ASKED | {"top_p": 0.5})
     with pytest.raises(NoScript, match="no short check"):
         check_of(finding, evidence)
+
+
+def test_an_answer_is_not_judged_if_the_gateway_asked_for_another_framing():
+    case = {"look_at": "the answer", "backend_streams": True, "streams_unasked": False}
+    case["backend_asked_for_sse"], got = False, Seen("", 200)
+    assert to_judge(case, [("/m:streamGenerateContent", "{}")], got) is got
+    for path in ("/m:streamGenerateContent?alt=sse", "/m:generateContent"):
+        with pytest.raises(CannotTell, match="another framing"):
+            to_judge(case, [(path, "{}")], got)

@@ -16,7 +16,7 @@ from sweep.plan.probe import Probe, Script
 from sweep.store.records import LOSSES, Evidence, Exchange, FindingRecord, Outcome, Terms
 from sweep.traffic.samples import Sample
 from sweep.verdict.attempt import SMOKE
-from sweep.verdict.feature_rows import MODEL_REFUSES
+from sweep.verdict.row_charges import MODEL_REFUSES
 
 
 class Stage(IntEnum):

@@ -5,7 +5,7 @@ from sweep.families.as_backend import why_refusal_is_right
 from sweep.families.reading import forwarded, reply_of, storable
 from sweep.store.bodies import json_of
 from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Outcome, Terms
-from sweep.verdict.feature_rows import MODEL_REFUSES
+from sweep.verdict.row_charges import MODEL_REFUSES
 
 TOO_MANY_REQUESTS = 429
 _OURS = (Breakdown.LIMIT, Breakdown.RIG)

@@ -11,7 +11,7 @@ from sweep.oracle.backend_needs import UNASKED
 from sweep.oracle.backend_rules import judge_for_backend
 from sweep.oracle.finding import Judgement
 from sweep.store.records import Exchange, Outcome, Terms
-from sweep.verdict.feature_rows import MODEL_REFUSES
+from sweep.verdict.row_charges import MODEL_REFUSES
 
 _STREAM_TYPES = ("event-stream", "ndjson")
 _OTHER_LEVEL = (Outcome.ALTERED, "controls.reasoning_effort")

@@ -88,6 +88,9 @@ class RouteSpace:
     def probe(self, row: Row, model: str) -> Probe:
         return self._probe(self._source.closure(row), model)
 
+    def shares_a_probe(self, feature: str) -> bool:
+        return bool(self._source.features[feature].shares)
+
     def is_variation(self, feature: str) -> bool:
         return self._source.features[feature].variation
 

@@ -50,6 +50,9 @@ class Space(Protocol):
     def probe(self, row: Row, model: str) -> Probe:
         """A valid request for every row that the methods above can return."""
 
+    def shares_a_probe(self, feature: str) -> bool:
+        """Whether it is sent together with others, and alone only where that leaves a doubt."""
+
     def is_variation(self, feature: str) -> bool:
         """Whether it varies what other features carry, and so answers for each loss that needs it."""
 

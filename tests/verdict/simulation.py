@@ -9,7 +9,8 @@ from sweep.run.search import Search
 from sweep.store.records import Breakdown, Call, Cell, Evidence, Exchange, FindingRecord, Message, Outcome
 from sweep.verdict.attempt import Attempt
 from sweep.verdict.decide import decide
-from sweep.verdict.feature_rows import PLAIN, FeatureRows
+from sweep.verdict.feature_rows import FeatureRows
+from sweep.verdict.rows import PLAIN
 
 FAMILY = FAMILIES["request"]
 SPACE = load_catalog().space("request", "anthropic", "anthropic")
@@ -54,6 +55,15 @@ def planned_cells(features):
 
 
 def simulate(gateway, asked=(), runs=5, family=FAMILY):
+    return decided(search(gateway, asked, runs, family), asked, family)
+
+
+def decided(attempts, asked=(), family=FAMILY):
+    cases = rows(asked, family)
+    return decide(cases, attempts, planned_cells(cases.features))
+
+
+def search(gateway, asked=(), runs=5, family=FAMILY):
     cases, attempts, numbers = rows(asked, family), [], Counter()
 
     async def send(probe, *, alone, planned):
@@ -70,7 +80,7 @@ def simulate(gateway, asked=(), runs=5, family=FAMILY):
         await search.settle()
 
     asyncio.run(sweep())
-    return decide(cases, attempts, planned_cells(cases.features))
+    return attempts
 
 
 def failing(decision):

@@ -7,7 +7,7 @@ import pytest
 from sweep.plan.probe import MODEL
 from sweep.store.records import Outcome
 from sweep.verdict.decide import decide
-from sweep.verdict.feature_rows import PLAIN
+from sweep.verdict.rows import PLAIN
 from sweep.verdict.whole_requests import WholeRequests
 from tests.verdict.simulation import CLEAN, SPACE, at_a_limit, attempt, failed, lost, planned_cells, rows
 

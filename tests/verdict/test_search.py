@@ -5,7 +5,18 @@ import random
 
 import pytest
 
-from tests.verdict.simulation import CLEAN, SPACE, at_a_limit, failed, failing, lost, simulate
+from sweep.store.records import Outcome
+from tests.verdict.simulation import (
+    CLEAN,
+    SPACE,
+    at_a_limit,
+    decided,
+    failed,
+    failing,
+    lost,
+    search,
+    simulate,
+)
 
 SEEDS = range(int(os.environ.get("SWEEP_SEEDS", "6")))
 FACTOR_OF = {name: factor.name for factor in SPACE.model.factors for name in factor.features}
@@ -43,6 +54,56 @@ def test_a_planted_fault_comes_out_as_exactly_its_trigger(outcome, noise, seed):
         assert (cell.outcome, cell.trigger, len(cell.causes)) == (outcome, trigger, 1)
         assert cell.reproduced == cell.runs >= 5
     assert noise or not decision.tally.noise
+
+
+def mates(chance):
+    """The features of a shared probe that no other feature needs, in a random order."""
+    needed = {need for name in SPACE.features for need in SPACE.alone(name) - {name}}
+    shared = [sorted(filter(SPACE.shares_a_probe, row - needed)) for row in SPACE.first_rows(SPACE.features)]
+    names = chance.choice([each for each in shared if len(each) > 2])
+    return chance.sample(names, len(names))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", ["own", "unowned", "invalid", "rejected"])
+def test_features_that_share_a_probe_answer_only_for_themselves_whenever_the_run_ends(kind, seed):
+    chance = random.Random(f"{kind} {seed}")
+    guilty = mates(chance)[:2]
+
+    def gateway(features):
+        met = [name for name in guilty if name in features]
+        answers = {
+            "own": (200, [finding for name in met for finding in lost(name)[1]]),
+            "unowned": lost(""),
+            "invalid": lost("", Outcome.INVALID),
+            "rejected": failed(400),
+        }
+        return answers[kind] if met else CLEAN
+
+    attempts = search(gateway)
+    outcome = kind if kind in ("invalid", "rejected") else "dropped"
+    found = {name: (cell.outcome, cell.trigger) for name, cell in failing(decided(attempts)).items()}
+    assert found == {name: (outcome, [name]) for name in guilty}
+    first = next(number for number, each in enumerate(attempts) if each.findings)
+    for end in (first + 1, *chance.sample(range(len(attempts) - 15, len(attempts)), 2)):
+        cells = failing(decided(attempts[:end]))
+        assert (
+            {name for name, cell in cells.items() if cell.outcome != "not-run"} <= {*guilty} <= cells.keys()
+        )
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_loss_that_needs_a_variation_is_the_variations_whoever_owns_the_place(monkeypatch, seed):
+    variation, *others = mates(random.Random(seed))
+    monkeypatch.setattr(SPACE, "is_variation", variation.__eq__)
+    attempts = search(lambda features: lost("messages") if variation in features else CLEAN)
+    assert {name: cell.trigger for name, cell in failing(decided(attempts)).items()} == {
+        variation: [variation]
+    }
+    first = next(number for number, each in enumerate(attempts) if each.findings)
+    early = {cell.feature: cell.outcome for cell in decided(attempts[: first + 1]).cells}
+    assert (early[variation], early["messages"]) == ("not-run", "preserved")
+    assert {early[name] for name in others} <= {"not-run", "preserved"}
 
 
 @pytest.mark.parametrize("seed", SEEDS)

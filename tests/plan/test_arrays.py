@@ -75,8 +75,12 @@ def test_the_shipped_arrays_are_complete_and_small(family, dialect):
         covered, feasible = space.coverage(strength, rows)
         assert covered == feasible > 0
         assert len(rows) < 45 and all(map(space.allows, rows))
-    alone = space.row_of([name for name in space.features if not shares_a_probe(space, name)])
-    assert {name for row in rows for name in row} >= alone - {"input.string"}
+    combined = {name for row in rows for name in row}
+    assert combined >= {name for factor in space.model.factors for name in factor.features}
+    assert {name for row in space.first_rows(space.features) for name in row} == space.row_of(space.features)
+    if family == "request":  # the rarer answers are in no factor
+        alone = space.row_of([name for name in space.features if not shares_a_probe(space, name)])
+        assert combined >= alone - {"input.string"}
 
 
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)
@@ -110,14 +114,14 @@ def test_the_cache_changes_nothing_and_survives_damage(tmp_path):
 
 
 FINGERPRINT = """
-import hashlib
+import hashlib, re
 from sweep.families import load_catalog
 catalog, found = load_catalog(), hashlib.sha256()
 for family, strength in (("request", 2), ("stream", 2), ("round-trip", 4)):
     space = catalog.space(family, "anthropic", "openai-responses")
     rows = space.rows(strength)
     for row in (*rows, *space.cover_again(strength, [], [frozenset(sorted(rows[0])[:2])])):
-        found.update(repr(space.probe(row, "m")).encode())
+        found.update(re.sub(" at 0x[0-9a-f]+", "", repr(space.probe(row, "m"))).encode())  # of functions
 print(catalog.digest, found.hexdigest())
 """
 

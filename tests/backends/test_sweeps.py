@@ -31,6 +31,13 @@ def test_a_translator_that_knows_the_backend_has_no_failing_cell(tmp_path, backe
     assert set(unclean(run).values()) == {"no-equivalent"}
 
 
+@pytest.mark.parametrize("backend", ["gemini", "gemini-3", "openai-responses", "codex", "ollama", "deepseek"])
+def test_nor_has_it_one_for_a_chat_client_in_any_default_family(tmp_path, backend):
+    run = sweep(tmp_path, route=f"openai-chat:{backend}", family="", flags=["--runs", 1])
+    assert failing(run) == {}
+    assert sum(cell.outcome == "preserved" for cell in run.cells) > len(run.cells) / 2
+
+
 def test_a_key_that_the_backend_refuses_fails_aloud_and_only_there(tmp_path):
     options = {"family": "request", "features": "max_tokens"}
     run = narrow(tmp_path / "a", "sends_the_old_max_tokens", backend="openai-chat", **options)

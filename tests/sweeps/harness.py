@@ -9,11 +9,21 @@ from click.testing import CliRunner
 
 from sweep.cli.main import cli
 from sweep.store.folder import load_run
-from tests.plan.probing import sharing_features
 
 SAMPLE = Path(__file__).parent.parent / "samples" / "run-1"
 
 RELAY = Path(__file__).with_name("relay.py")
+
+# The features that set a field, and so fail when a fault hits it.
+TEMPERATURE, TOP_K = "temperature temperature.zero", "top_k top_k.one"
+STOP_SEQUENCES = "stop_sequences stop_sequences.five"
+
+
+def only(features):
+    return [word for feature in features.split() for word in ("--feature", feature)]
+
+
+FEW = only("temperature top_k stop_sequences system")
 
 
 def relay_command(*faults):
@@ -21,11 +31,12 @@ def relay_command(*faults):
 
 
 def arguments(out, *faults, family="request", route="anthropic:anthropic", flags=()):
+    """Each feature is sent, but no array of pairs unless `flags` name a strength."""
     families = [word for name in family.split() for word in ("--family", name)]
     client, backend = route.split(":")
     translating = [f"backend={backend}"] if backend != client else []
     selection = ["--command", relay_command(*translating, *faults), "--route", route, *families]
-    return ["run", *selection, "--out", str(out), "--no-sdk-notes", *map(str, flags)]
+    return ["run", *selection, "--out", str(out), "--no-sdk-notes", "--strength", "1", *map(str, flags)]
 
 
 def invoke(*words):
@@ -44,19 +55,11 @@ def sweep(out, *faults, **options):
 
 
 def unclean(run):
-    return without_variants([cell for cell in run.cells if cell.outcome != "preserved"])
+    return {cell.feature: cell.outcome for cell in run.cells if cell.outcome != "preserved"}
 
 
-def without_variants(cells):
-    """Features that share a probe vary those sent alone, and meet the same faults and boundaries.
-
-    So they are named only where they fail and nothing else does.
-    """
-    shared = [cell for cell in cells if (cell.family, cell.feature) in sharing_features()]
-    alone = [cell for cell in cells if cell not in shared]
-    is_explained = any(cell.outcome != "no-equivalent" for cell in alone)
-    failing = [cell for cell in shared if cell.outcome != "no-equivalent" and not is_explained]
-    return {cell.feature: cell.outcome for cell in alone + failing}
+def each(features, outcome):
+    return dict.fromkeys(features.split(), outcome)
 
 
 def cell_of(run, feature):

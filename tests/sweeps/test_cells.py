@@ -6,8 +6,22 @@ from sweep.dialects import WIRE_DIALECTS
 from sweep.families import FAMILIES, FEATURE_FAMILIES
 from sweep.store.folder import read_evidence
 from sweep.store.records import Terms
-from tests.sweeps.harness import SAMPLE, cell_of, sweep, unclean, verdicts
+from tests.sweeps.harness import (
+    FEW,
+    SAMPLE,
+    STOP_SEQUENCES,
+    TEMPERATURE,
+    TOP_K,
+    cell_of,
+    each,
+    only,
+    sweep,
+    unclean,
+    verdicts,
+)
 
+CUT_SHORT = "stop_reason.max_tokens thinking.only"
+PAIRS = ["--strength", 2]
 QWEN = ["--model", "qwen3"]
 
 
@@ -18,7 +32,7 @@ def is_withheld(cell):
 
 @pytest.mark.parametrize("dialect", WIRE_DIALECTS)
 def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
-    run = sweep(tmp_path, route=f"{dialect}:{dialect}", family=" ".join(FEATURE_FAMILIES))
+    run = sweep(tmp_path, route=f"{dialect}:{dialect}", family=" ".join(FEATURE_FAMILIES), flags=PAIRS)
     assert {cell.outcome for cell in run.cells if not is_withheld(cell)} == {"preserved"}
     assert {cell.family for cell in run.cells} == set(FEATURE_FAMILIES)
     tally = run.routes[0].tallies["request"]
@@ -27,32 +41,33 @@ def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
 
 
 @pytest.mark.parametrize(
-    ("fault", "family", "feature", "outcome"),
+    ("fault", "family", "features", "outcome"),
     [
-        ("drops_temperature", "request", "temperature", "dropped"),
-        ("drops_stop_sequences", "request", "stop_sequences", "dropped"),
+        ("drops_temperature", "request", TEMPERATURE, "dropped"),
+        ("drops_stop_sequences", "request", STOP_SEQUENCES, "dropped"),
         ("drops_is_error", "request", "tool_result.is_error", "dropped"),
         ("drops_strict", "request", "tools.strict", "dropped"),
-        ("demotes_late_system_turns", "request", "system.mid_conversation", "altered"),
-        ("clamps_top_k", "request", "top_k", "altered"),
+        ("demotes_late_system_turns", "request", "system.mid_conversation system.after_result", "altered"),
+        ("clamps_top_k", "request", TOP_K, "altered"),
         ("adds_a_user_id", "request", "nothing-invented", "invented"),
-        ("refuses_top_k", "request", "top_k", "rejected"),
-        ("fails_on_top_k", "request", "top_k", "crashed"),
-        ("answers_top_k_itself", "request", "top_k", "dropped"),
-        ("ends_length_as_end", "reply", "stop_reason.max_tokens", "altered"),
-        ("ends_length_as_end", "stream", "stop_reason.max_tokens", "altered"),
+        ("refuses_top_k", "request", TOP_K, "rejected"),
+        ("fails_on_top_k", "request", TOP_K, "crashed"),
+        ("answers_top_k_itself", "request", TOP_K, "dropped"),
+        ("ends_length_as_end", "reply", CUT_SHORT, "altered"),
+        ("ends_length_as_end", "stream", CUT_SHORT, "altered"),
         ("starts_twice", "stream", "text", "invalid"),
         ("stops_at_done_marker", "stream", "text.done_marker", "altered"),
     ],
 )
-def test_a_fault_shows_in_its_own_cell_and_no_other(tmp_path, fault, family, feature, outcome):
+def test_a_fault_shows_in_its_own_cell_and_no_other(tmp_path, fault, family, features, outcome):
     run = sweep(tmp_path, fault, family=family, flags=["--model", "claude-opus-4-8"])
-    assert unclean(run) == {feature: outcome}
-    assert (cell_of(run, feature).reproduced, cell_of(run, feature).runs) == (5, 5)
+    assert unclean(run) == each(features, outcome)
+    assert {(cell.reproduced, cell.runs) for cell in run.cells if cell.outcome == outcome} == {(5, 5)}
 
 
 def test_a_refusal_that_names_a_model_which_lacks_the_feature_is_right(tmp_path):
-    run = sweep(tmp_path, "refuses_for_the_model", route="openai-chat:openai-chat")
+    flags = only("stop_sequences seed temperature")
+    run = sweep(tmp_path, "refuses_for_the_model", route="openai-chat:openai-chat", flags=flags)
     assert unclean(run) == {"stop_sequences": "no-equivalent", "seed": "rejected"}
 
 
@@ -90,7 +105,7 @@ def test_a_signature_must_return(tmp_path):
 
 
 def test_a_one_in_two_fault_is_flaky(tmp_path):
-    run = sweep(tmp_path, "drops_temperature_every_other_time")
+    run = sweep(tmp_path, "drops_temperature_every_other_time", flags=FEW)
     cell = cell_of(run, "temperature")
     assert unclean(run) == {"temperature": "flaky"}
     assert 0 < cell.reproduced < cell.runs == 5
@@ -98,13 +113,14 @@ def test_a_one_in_two_fault_is_flaky(tmp_path):
 
 
 def test_a_fault_that_needs_load_is_flaky(tmp_path):
-    assert unclean(sweep(tmp_path, "drops_temperature_under_load")) == {"temperature": "flaky"}
+    found = unclean(sweep(tmp_path, "drops_temperature_under_load", flags=PAIRS))
+    assert found in ({"temperature": "flaky"}, each(TEMPERATURE, "flaky"))  # zero goes in one probe only
 
 
 def test_a_drop_that_needs_three_features_is_found_while_a_fourth_is_refused(tmp_path):
     run = sweep(tmp_path, "drops_stop_beside_system_and_user_id", "refuses_top_k", flags=["--strength", 3])
     cell = cell_of(run, "stop_sequences")
-    assert unclean(run) == {"stop_sequences": "dropped", "top_k": "rejected"}
+    assert unclean(run) == {"stop_sequences": "dropped"} | each(TOP_K, "rejected")
     assert cell.trigger == ["metadata.user_id", "stop_sequences", "system"]
     assert cell.causes[0].combination
     tally = run.routes[0].tallies["request"]
@@ -124,7 +140,7 @@ def test_an_implied_feature_can_be_asked_for(tmp_path):
 
 
 def test_a_refused_combination_hides_only_its_own_pair(tmp_path):
-    run = sweep(tmp_path, "refuses_top_k_beside_system")
+    run = sweep(tmp_path, "refuses_top_k_beside_system", flags=PAIRS)
     assert unclean(run) == {"system": "rejected", "top_k": "rejected"}
     assert cell_of(run, "top_k").trigger == ["system", "top_k"]
     tally = run.routes[0].tallies["request"]
@@ -133,20 +149,26 @@ def test_a_refused_combination_hides_only_its_own_pair(tmp_path):
 
 @pytest.mark.parametrize(("fault", "outcome"), [("drops_tools", "dropped"), ("refuses_tools", "rejected")])
 def test_a_feature_inside_a_lost_one_is_not_cleared(tmp_path, fault, outcome):
-    run = sweep(tmp_path, fault)
+    run = sweep(tmp_path, fault, flags=only("tools.strict temperature"))
     assert cell_of(run, "tools").outcome == cell_of(run, "tools.strict").outcome == outcome
     assert cell_of(run, "temperature").outcome == "preserved"
 
 
 def test_features_that_only_stand_beside_a_fault_are_not_charged(tmp_path):
-    run = sweep(tmp_path, "drops_unnamed_tools_when_one_is_forced")
+    run = sweep(tmp_path, "drops_unnamed_tools_when_one_is_forced", flags=PAIRS)
     assert set(unclean(run)) in ({"tools.multiple"}, {"tool_choice.tool"})
 
 
 def test_concurrency_changes_no_cell(tmp_path):
     faults = ("drops_temperature", "refuses_top_k_beside_system", "ends_length_as_end", "starts_twice")
+    flags = only("temperature top_k system tools stop_reason.max_tokens tool_use.parallel")
     serial, concurrent = (
-        sweep(tmp_path / str(width), *faults, family="request reply stream", flags=["--concurrency", width])
+        sweep(
+            tmp_path / str(width),
+            *faults,
+            family="request reply stream",
+            flags=[*flags, "--concurrency", width],
+        )
         for width in (1, 16)
     )
     assert unclean(serial)
@@ -155,11 +177,11 @@ def test_concurrency_changes_no_cell(tmp_path):
 
 def test_doubled_and_late_calls_reach_no_other_cell(tmp_path):
     run = sweep(tmp_path, "drops_temperature", "calls_twice_and_again_late", family="request round-trip")
-    assert unclean(run) == {"temperature": "dropped"}
+    assert unclean(run) == each(TEMPERATURE, "dropped")
 
 
 def test_a_call_that_lost_its_number_is_judged_alone(tmp_path):
-    run = sweep(tmp_path, "replaces_every_text", flags=["--runs", 2])
+    run = sweep(tmp_path, "replaces_every_text", flags=["--runs", 2, *FEW])
     assert cell_of(run, "messages").outcome == "altered"
     assert cell_of(run, "temperature").outcome == "preserved"
     assert all(len(evidence.exchanges[0].backend) == 1 for evidence in read_evidence(tmp_path))

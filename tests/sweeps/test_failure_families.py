@@ -2,14 +2,10 @@
 
 import pytest
 
-from tests.sweeps.harness import sweep, unclean
+from tests.sweeps.harness import only, sweep, unclean
 
 PLAINEST = "status.400 status.429 retry-after status.500 broken_json stream.error_event stream.cut"
 PLAIN_STATUSES = ("status.400", "status.429", "retry-after", "status.500")
-
-
-def only(features):
-    return [word for name in features.split() for word in ("--feature", name)]
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import pytest
 
 from sweep.store.folder import load_run
 from sweep.store.journal import Journal, exclusive_use
-from tests.sweeps.harness import arguments, invoke, spawn, sweep, unclean, verdicts
+from tests.sweeps.harness import FEW, TEMPERATURE, arguments, each, invoke, spawn, sweep, unclean, verdicts
 
 FAULTS = ("drops_temperature", "refuses_top_k_beside_system", "is_slow")
-SERIAL = ["--concurrency", 2, "--runs", 3]
+SERIAL = ["--concurrency", 2, "--runs", 3, "--strength", 2]
 
 
 def trials(out):
@@ -62,15 +62,15 @@ def test_a_run_killed_again_and_again_resumes_to_the_cells_of_an_unbroken_one(tm
 
 
 def test_resuming_a_finished_run_sends_nothing(tmp_path):
-    first = sweep(tmp_path, "drops_temperature")
-    result = invoke(*arguments(tmp_path, "drops_temperature", flags=["--resume"]))
+    first = sweep(tmp_path, "drops_temperature", flags=FEW)
+    result = invoke(*arguments(tmp_path, "drops_temperature", flags=[*FEW, "--resume"]))
     assert "starting" not in result.stderr
     assert verdicts(load_run(tmp_path)) == verdicts(first)
 
 
 @pytest.mark.parametrize(
     ("faults", "flags", "named"),
-    [(["drops_strict"], [], "command@local"), ([], ["--strength", 1], "--strength")],
+    [(["drops_strict"], [], "command@local"), ([], ["--strength", 2], "--strength")],
 )
 def test_resuming_with_other_terms_is_refused(tmp_path, faults, flags, named):
     first = sweep(tmp_path, family="reply")
@@ -107,7 +107,7 @@ def test_a_full_disk_leaves_the_earlier_run_and_matrix(tmp_path, monkeypatch):
     assert result.exit_code == 4
     assert "No space left" in result.stderr
     assert (load_run(out), matrix.read_text()) == (earlier, page)
-    assert unclean(sweep(out, "drops_temperature", flags=["--resume"])) == {"temperature": "dropped"}
+    assert unclean(sweep(out, "drops_temperature", flags=["--resume"])) == each(TEMPERATURE, "dropped")
 
 
 def test_a_second_sweep_into_one_folder_is_refused(tmp_path):

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from sweep.store.folder import load_run
-from tests.sweeps.harness import cell_of, invoke, sweep, unclean
+from tests.sweeps.harness import FEW, TEMPERATURE, cell_of, each, invoke, sweep, unclean
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from tests.sweeps.harness import cell_of, invoke, sweep, unclean
     ],
 )
 def test_only_the_probe_that_does_it_is_crashed(tmp_path, fault, rule):
-    run = sweep(tmp_path, fault, flags=["--runs", 2, "--timeout", "3s"])
+    run = sweep(tmp_path, fault, flags=["--runs", 2, "--timeout", "3s", *FEW])
     cell = cell_of(run, "top_k")
     assert unclean(run) == {"top_k": "crashed"}
     assert (cell.reproduced, cell.runs, cell.causes[0].finding.rule) == (2, 2, rule)
@@ -27,7 +27,7 @@ def test_only_the_probe_that_does_it_is_crashed(tmp_path, fault, rule):
 
 @pytest.mark.parametrize("fault", ["dies_every_fortieth_call", "yields_its_port_to_a_file_server"])
 def test_a_gateway_that_goes_away_now_and_then_is_restarted_and_no_probe_is_blamed(tmp_path, fault):
-    assert unclean(sweep(tmp_path, fault, "drops_temperature")) == {"temperature": "dropped"}
+    assert unclean(sweep(tmp_path, fault, "drops_temperature")) == each(TEMPERATURE, "dropped")
 
 
 def test_a_gateway_that_stays_dead_is_given_up_with_its_log_and_keeps_what_was_measured(tmp_path):
@@ -62,7 +62,9 @@ def test_a_program_that_exits_at_once_could_not_start_anywhere(tmp_path):
 
 
 def test_a_route_that_fails_its_smoke_test_is_not_scored_and_stops_no_other(tmp_path):
-    run = sweep(tmp_path, "drops_is_error", family="reply", flags=["--route", "gemini:gemini"])
+    run = sweep(
+        tmp_path, "drops_is_error", family="reply", flags=["--route", "gemini:gemini", "--feature", "usage"]
+    )
     outcomes = {(cell.client, cell.outcome) for cell in run.cells}
     assert outcomes == {("anthropic", "preserved"), ("gemini", "could-not-start")}
     assert run.routes[1].trouble.stage == "smoke"

@@ -11,9 +11,7 @@ import pytest
 
 from sweep.rig import mock
 from sweep.store.folder import load_run
-from tests.sweeps.harness import arguments, cell_of, invoke, spawn, sweep, unclean
-
-FEW = [word for name in ("temperature", "top_k", "stop_sequences", "system") for word in ("--feature", name)]
+from tests.sweeps.harness import FEW, TEMPERATURE, arguments, cell_of, each, invoke, spawn, sweep, unclean
 
 
 def noise_of(run):
@@ -90,12 +88,12 @@ def test_a_request_over_the_mocks_limit_is_an_error_that_names_it(tmp_path, monk
 @pytest.mark.parametrize("hard", [48, 4096])
 def test_few_file_descriptors_change_no_cell(tmp_path, hard):
     process = spawn(
-        arguments(tmp_path, "drops_temperature", flags=["--concurrency", 32, "--strength", 1]),
+        arguments(tmp_path, "drops_temperature", flags=["--concurrency", 32]),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (48, hard)),
     )
     _, errors = process.communicate(timeout=120)
     assert (process.returncode, "Traceback" in errors) == (0, False)
-    assert unclean(load_run(tmp_path)) == {"temperature": "dropped"}
+    assert unclean(load_run(tmp_path)) == each(TEMPERATURE, "dropped")
 
 
 def test_a_signal_ends_the_building_of_an_array(tmp_path, monkeypatch):

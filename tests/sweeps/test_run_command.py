@@ -10,7 +10,7 @@ from sweep.rig.masking import Masker
 from sweep.store.folder import load_run, read_evidence, save_run
 from sweep.store.journal import Journal, read_plan
 from sweep.store.records import Call, Exchange, FindingRecord, Message
-from tests.sweeps.harness import SAMPLE, arguments, cell_of, invoke, sweep, unclean, verdicts
+from tests.sweeps.harness import FEW, SAMPLE, arguments, cell_of, invoke, sweep, unclean, verdicts
 
 
 @pytest.mark.parametrize(
@@ -42,9 +42,11 @@ def test_durations(text, seconds):
 
 
 def test_a_baseline_gates_in_one_step(tmp_path):
-    sweep(tmp_path / "old")
-    worse = invoke(*arguments(tmp_path / "new", "drops_temperature", flags=["--baseline", tmp_path / "old"]))
-    better = invoke(*arguments(tmp_path / "fixed", flags=["--baseline", tmp_path / "new"]))
+    sweep(tmp_path / "old", flags=FEW)
+    worse = invoke(
+        *arguments(tmp_path / "new", "drops_temperature", flags=[*FEW, "--baseline", tmp_path / "old"])
+    )
+    better = invoke(*arguments(tmp_path / "fixed", flags=[*FEW, "--baseline", tmp_path / "new"]))
     assert (worse.exit_code, better.exit_code) == (1, 0)
     assert "temperature" in worse.stdout
 
@@ -79,7 +81,7 @@ def test_a_local_path_is_masked_however_its_slashes_are_written():
 
 
 def test_a_rerun_with_the_same_bytes_is_not_stored_again(tmp_path):
-    sweep(tmp_path, "drops_temperature")
+    sweep(tmp_path, "drops_temperature", flags=FEW)
     reruns = [trial for _, trial in Journal(tmp_path, "command", "local").trials() if trial.attempt]
     assert [trial.evidence for trial in reruns] == [None] * 4
 
@@ -92,7 +94,7 @@ def test_replay_under_the_same_rules_changes_nothing(tmp_path):
 
 
 def test_replay_corrects_cells_from_the_stored_bytes_alone(tmp_path):
-    run = sweep(tmp_path / "run", "drops_temperature")
+    run = sweep(tmp_path / "run", "drops_temperature", flags=FEW)
     evidence = list(read_evidence(tmp_path / "run"))
     missed, accused = cell_of(run, "temperature"), cell_of(run, "top_k")
     for each in evidence:  # as an older, wrong oracle would have judged

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import tenacity
 
-from tests.sweeps.harness import RELAY, sweep, unclean, without_variants
+from tests.sweeps.harness import RELAY, STOP_SEQUENCES, TOP_K, each, only, sweep, unclean
 
 FAMILIES = "request reply stream round-trip profile malformed fault credential"
 TO_CHAT, TO_GEMINI = "anthropic:openai-chat", "anthropic:gemini"
@@ -20,8 +20,20 @@ TO_RESPONSES, TO_OLLAMA = "anthropic:openai-responses", "anthropic:ollama"
 FROM_CHAT = "openai-chat:anthropic"
 
 CLAUDE_CODE = "claude-code claude-code.default-model claude-code.unknown-model"
-ANTHROPIC_ONLY = """thinking.signature redacted_thinking cache_control.system cache_control.message
-    cache_control.tools cache_control.ttl cache_control.tool_result"""
+ANTHROPIC_ONLY = """thinking.signature redacted_thinking thinking.every_round thinking.omitted
+    thinking.earlier_answer cache_control.system cache_control.message cache_control.tools cache_control.ttl
+    cache_control.tool_result cache_control.tool_result.block cache_control.tool_use cache_control.assistant
+    cache_control.image cache_control.system.ttl cache_control.request container inference_geo diagnostics
+    image.file_id document.file_id document.title
+    document.content search_result citations tool_result.search_result tools.input_examples
+    tools.eager_input_streaming tools.hosted.web_search tools.hosted.web_fetch tools.builtin.bash
+    tools.builtin.text_editor tools.builtin.memory server_tool_use.web_search
+    server_tool_use.code_execution"""
+EFFORT = "output_config.effort output_config.effort.medium output_config.effort.high"
+TOP_EFFORT = "output_config.effort.xhigh output_config.effort.max"
+CUT_SHORT = "stop_reason.max_tokens stop_reason.max_tokens.empty thinking.only"
+LONG_NAMES = "tools.name.long tools.name.long.alike"
+MEDIA_IN_RESULTS = "tool_result.image tool_result.image.alone tool_result.document"
 SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
 ANTHROPIC_ANSWERS = f"""{SIGNED_THINKING} thinking.only thinking.omitted thinking.signature.long
     thinking.multiple tool_use.text_after tool_use.text_between stop_reason.stop_sequence
@@ -31,47 +43,55 @@ CHAT_THINKING = "thinking thinking.only thinking.reasoning_key thinking.both_key
 GEMINI_ANSWERS = "text.signature tool_use.signature stop_reason.malformed_function_call"
 NO_EQUIVALENT = {
     TO_CHAT: {
-        "request": f"""{ANTHROPIC_ONLY} document.text top_k thinking.budget_tokens thinking.adaptive
-            thinking.history tools.name.long tool_use.text_after tool_result.is_error tool_result.image
-            stop_sequences""",
-        "reply": f"{CHAT_THINKING} thinking.details",
-        "stream": f"{CHAT_THINKING} thinking.with_text",
+        "request": f"""{ANTHROPIC_ONLY} {TOP_K} {STOP_SEQUENCES} {LONG_NAMES} {MEDIA_IN_RESULTS}
+            document.text document.url thinking.budget_tokens thinking.adaptive thinking.history
+            thinking.display.summarized tool_use.text_after tool_result.is_error tools.defer_loading
+            tools.hosted.code_execution {TOP_EFFORT}""",
+        "reply": f"{CHAT_THINKING} thinking.details stop_reason.unknown",
+        "stream": f"{CHAT_THINKING} thinking.with_text stop_reason.unknown",
         "round-trip": "thinking",
         "profile": CLAUDE_CODE,
     },
     TO_GEMINI: {
-        "request": f"""{ANTHROPIC_ONLY} system.mid_conversation metadata.user_id output_config.effort
-            tools.strict disable_parallel_tool_use tool_result.image""",
+        "request": f"""{ANTHROPIC_ONLY} {EFFORT} {MEDIA_IN_RESULTS} system.mid_conversation speed
+            system.after_result metadata.user_id tools.strict tools.defer_loading
+            disable_parallel_tool_use {TOP_EFFORT}""",
         "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response""",
-        "stream": GEMINI_ANSWERS,
+        "stream": f"{GEMINI_ANSWERS} text.signature.trailing",
         "profile": CLAUDE_CODE,
     },
     TO_RESPONSES: {
-        "request": f"""{ANTHROPIC_ONLY} top_k stop_sequences thinking.budget_tokens thinking.adaptive
-            tools.name.long tool_result.is_error""",
+        "request": f"""{ANTHROPIC_ONLY} {TOP_K} {STOP_SEQUENCES} {LONG_NAMES} thinking.budget_tokens
+            thinking.adaptive tool_result.is_error {TOP_EFFORT}""",
         "profile": CLAUDE_CODE,
     },
     TO_OLLAMA: {
-        "request": f"""{ANTHROPIC_ONLY} document.pdf document.text metadata.user_id thinking.budget_tokens
-            output_config.effort tools.strict tool_choice.any tool_choice.tool tool_choice.none
+        "request": f"""{ANTHROPIC_ONLY} {EFFORT} document.pdf document.text document.url image.url speed
+            metadata.user_id thinking.budget_tokens service_tier.standard_only tool_result.document
+            tools.hosted.code_execution tools.defer_loading
+            tools.strict tool_choice.any tool_choice.tool tool_choice.none
             disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
         "profile": CLAUDE_CODE,
     },
     FROM_CHAT: {
         "request": """messages.name image.detail seed frequency_penalty presence_penalty logit_bias logprobs
             top_logprobs n prompt_cache_key verbosity response_format.json_object tool_choice.allowed
-            system.mid_conversation""",
+            system.mid_conversation system.after_result seed.zero presence_penalty.negative verbosity.high
+            tool_choice.allowed.auto output_config.effort.minimal output_config.format.description
+            service_tier.flex service_tier.priority image.detail.high image.detail.original document.file_id
+            audio.wav audio.mp3 modalities.audio metadata prompt_cache_retention prediction messages.refusal
+            tools.custom""",
         "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens",
         "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens",
-        "round-trip": SIGNED_THINKING,
+        "round-trip": f"{SIGNED_THINKING} thinking.signature.long thinking.second_block",
     },
 }
 
 
 def boundary(route, family):
-    return dict.fromkeys(NO_EQUIVALENT[route].get(family, "").split(), "no-equivalent")
+    return each(NO_EQUIVALENT[route].get(family, ""), "no-equivalent")
 
 
 @pytest.mark.parametrize("route", NO_EQUIVALENT)
@@ -80,22 +100,22 @@ def test_a_faithful_translation_loses_only_what_has_no_place(tmp_path, route):
     assert {cell.forwarded for cell in run.cells} == {route.partition(":")[2]}
     assert {cell.family for cell in run.cells} >= set(FAMILIES.split()) - {"profile"}
     for family in FAMILIES.split():
-        found = without_variants([c for c in run.cells if c.family == family and c.outcome != "preserved"])
+        found = {c.feature: c.outcome for c in run.cells if c.family == family and c.outcome != "preserved"}
         assert found == boundary(route, family), family
     assert {tally.lossy for tally in run.routes[0].tallies.values()} == {0}
 
 
 @pytest.mark.parametrize(
-    ("route", "fault", "family", "feature", "outcome"),
+    ("route", "fault", "family", "features", "outcome"),
     [
         (TO_CHAT, "forgets_the_parallel_switch", "request", "disable_parallel_tool_use", "dropped"),
         (TO_RESPONSES, "weakens_required_to_auto", "request", "tool_choice.any", "altered"),
         (TO_GEMINI, "sends_tool_errors_as_output", "request", "tool_result.is_error", "dropped"),
-        (TO_OLLAMA, "forgets_the_top_k_option", "request", "top_k", "dropped"),
-        (FROM_CHAT, "misspells_stop_sequences", "request", "stop_sequences", "dropped"),
+        (TO_OLLAMA, "forgets_the_top_k_option", "request", TOP_K, "dropped"),
+        (FROM_CHAT, "misspells_stop_sequences", "request", STOP_SEQUENCES, "dropped"),
         (TO_GEMINI, "counts_cache_reads_as_fresh", "reply", "usage.cache_read_input_tokens", "dropped"),
         (TO_OLLAMA, "ends_calls_as_end", "reply", "stop_reason.tool_use", "altered"),
-        (TO_RESPONSES, "ends_length_as_end", "stream", "stop_reason.max_tokens", "altered"),
+        (TO_RESPONSES, "ends_length_as_end", "stream", CUT_SHORT, "altered"),
         (TO_CHAT, "stops_at_done_marker", "stream", "text.done_marker", "altered"),
         (FROM_CHAT, "numbers_every_call_zero", "stream", "tool_use.parallel", "invalid"),
         (TO_CHAT, "returns_ids_as_sanitized", "round-trip", "tool_use.id.punctuation", "altered"),
@@ -105,22 +125,27 @@ def test_a_faithful_translation_loses_only_what_has_no_place(tmp_path, route):
     ],
 )
 def test_a_fault_of_translation_shows_in_its_own_cell_and_no_other(
-    tmp_path, route, fault, family, feature, outcome
+    tmp_path, route, fault, family, features, outcome
 ):
     run = sweep(tmp_path, fault, route=route, family=family, flags=["--runs", 2])
-    assert unclean(run) == boundary(route, family) | {feature: outcome}
+    assert unclean(run) == boundary(route, family) | each(features, outcome)
 
 
 @pytest.mark.parametrize(("route", "outcome"), [(TO_GEMINI, "rejected"), (TO_CHAT, "no-equivalent")])
 def test_a_refusal_is_a_failure_only_where_the_backend_has_a_place(tmp_path, route, outcome):
     run = sweep(tmp_path, "refuses_top_k", route=route, flags=["--runs", 2])
-    assert unclean(run) == boundary(route, "request") | {"top_k": outcome}
+    assert unclean(run) == boundary(route, "request") | each(TOP_K, outcome)
     [cell] = (cell for cell in run.cells if cell.feature == "top_k")
     assert "refused by the stand-in" in cell.causes[0].finding.message
 
 
 def test_tools_that_never_reach_the_backend_are_not_cleared(tmp_path):
-    run = sweep(tmp_path, "drops_tools", route=TO_OLLAMA, flags=["--runs", 1])
+    run = sweep(
+        tmp_path,
+        "drops_tools",
+        route=TO_OLLAMA,
+        flags=["--runs", 1, *only("tools.multiple tool_choice.none")],
+    )
     assert unclean(run).get("tools.multiple") == "dropped"
 
 

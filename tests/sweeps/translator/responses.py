@@ -133,6 +133,8 @@ def _part(block):
         case {"type": "image", "source": source}:
             detail = wire.more(block).get("detail", "auto")
             return {"type": "input_image", "image_url": wire.url_of(source), "detail": detail}
+        case {"type": "tool_reference", "tool_name": name}:
+            return {"type": "input_text", "text": name}
         case {"type": "file_id", "file_id": file_id}:
             return {"type": "input_file", "file_id": file_id}
         case {"type": "document", "source": {"url": url}}:

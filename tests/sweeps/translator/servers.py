@@ -1,5 +1,7 @@
 """What each real backend wants otherwise than its dialect does, as edits of a translated body."""
 
+from itertools import pairwise
+
 from . import wire
 
 _DOCUMENTED_STAND_IN = "skip_thought_signature_validator"
@@ -28,7 +30,7 @@ def openai_responses(body, request):
 
 
 def codex(body, request):
-    _without(body, "max_output_tokens", "temperature", "top_p", "user")
+    _without(body, "max_output_tokens", "temperature", "top_p", "user", "prompt_cache_retention")
     for item in body["input"]:
         if item.get("role") == "system":
             item["role"] = "developer"
@@ -51,6 +53,9 @@ def llama_cpp(body, request):
     for message in body["messages"]:
         if isinstance(message.get("content"), list):
             message["content"] = [part for part in message["content"] if part["type"] == "text"] or ""
+    messages = body["messages"]
+    moved = [now for before, now in pairwise(messages) if (before["role"], now["role"]) == ("tool", "user")]
+    body["messages"] = [message for message in messages if message.get("content") or message not in moved]
 
 
 def deepseek(body, request):

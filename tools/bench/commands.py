@@ -95,7 +95,7 @@ def measure_start_up() -> Iterator[Figure]:
     yield Figure("one feature, seconds", took, at_most=1)
     took = seconds("explain", str(published_run()), "switchyard", "temperature")
     yield Figure("sweep explain, seconds", took, at_most=1)
-    took = seconds("choose", "--client", "anthropic", "--need", "tools", "--backend", "openai-chat")
+    took = seconds("choose", "--client", "anthropic", "--need", "images", "--backend", "openai-chat")
     yield Figure("sweep choose, seconds", took, at_most=1)
 
 

@@ -67,6 +67,8 @@ def read_evidence(folder: Path, ids: Collection[str] | None = None) -> Iterator[
         missing.discard(evidence.id)
         if ids is None or evidence.id in ids:
             yield upgraded(evidence) if header.format == 1 else evidence
+        if ids is not None and not missing:
+            return
     if missing:
         raise _damaged(folder, f"{header.evidence} has no record of the attempt {min(missing)!r}")
 

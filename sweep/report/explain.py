@@ -90,7 +90,7 @@ def _shown(pane: Pane, marks: Collection[int] = ()) -> _Shown:
     sign = "-" if pane.side == "source" else "+"
     lines = [f"{sign if index in marks else ' '} {line}" for index, line in enumerate(pane.lines)]
     if len(lines) <= _LONGEST_PANE:
-        return _Shown(pane.title, lines or ["  (empty)"])
+        return _Shown(pane.title, lines)
     near = {mark + offset for mark in marks or {_CONTEXT} for offset in range(-_CONTEXT, _CONTEXT + 1)}
     kept, skipped = [], 0
     for index, line in enumerate([*lines, ""]):

@@ -6,12 +6,19 @@ from sweep.agents.verdicts import Check, Verdict
 from sweep.choice.capabilities import CAPABILITIES
 from sweep.choice.ranking import Choice, rank
 from sweep.choice.standings import Flaw, Standings
+from sweep.dialects import DIALECTS
 from sweep.report.advice import cause_text, setting_text
 from sweep.report.roster import absence, absent_columns
 from sweep.report.scores import Scoreboard, dialect_order, short_name
 from sweep.store.records import route_key
 
 _USUAL_NEEDS = ("tool-calling", "streaming")
+
+
+def _title(name: str) -> str:
+    """With the vendor, as a visitor cannot know whose "Chat" is."""
+    vendor, title = DIALECTS[name].vendor if name in DIALECTS else "", short_name(name)
+    return title if vendor in title else f"{vendor} {title}"
 
 
 class ChoiceData:
@@ -35,7 +42,7 @@ class ChoiceData:
         agents = [agent for agent in self._ranked.agents.values() if agent.client in offers]
         clients = [self._client(a.name, a.title, a.client, offers[a.client], [a.name]) for a in agents]
         for dialect in sorted(offers, key=dialect_order):
-            title = f"the {short_name(dialect)} API"
+            title = f"the {_title(dialect)} API"
             clients.append(self._client(dialect, title, dialect, offers[dialect], list(CAPABILITIES)))
         answered = {name for name, _ in +self._answered}
         names, absent = [str(client["name"]) for client in clients], absent_columns(board)
@@ -45,7 +52,7 @@ class ChoiceData:
                 (name for name in (*(n for n in names if n in answered), *names[len(agents) :])), ""
             ),
             "usualNeeds": _USUAL_NEEDS,
-            "backends": [{"name": b, "title": short_name(b)} for b in sorted(set().union(*offers.values()))],
+            "backends": [{"name": b, "title": _title(b)} for b in sorted(set().union(*offers.values()))],
             "capabilities": [
                 {"name": c.name, "title": c.title, "about": c.about} for c in CAPABILITIES.values()
             ],

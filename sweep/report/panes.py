@@ -124,7 +124,7 @@ class Pane:
 
     @property
     def lines(self) -> tuple[str, ...]:
-        return self.headers + self.body.lines
+        return self.headers + (self.body.lines or ("(empty)",))
 
     def marks(self, finding: FindingRecord) -> list[int]:
         """The indices of the lines that show the finding."""
@@ -156,6 +156,8 @@ def marks_of(panes: Sequence[Pane], finding: FindingRecord) -> list[list[int]]:
         is_ending = finding.rule in _ABOUT_THE_ENDING and not panes[made[-1]].body.is_json
         # A key that is missing at the top is shown by the object that should hold it.
         marks[made[-1]] = lines[-1:] if is_ending else lines[:1] if finding.target_path else lines
+    elif panes and finding.outcome in LOSSES and not any(marks):
+        marks[-1] = [len(panes[-1].lines) - 1]  # no pane has a body, and that is the fault
     return marks
 
 

@@ -12,8 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sweep.conversation import Json, Reply, Request, Setting, Text, ToolCall
+from sweep.conversation import Json, Reasoning, Refusal, Reply, Request, Setting, Text, ToolCall
 from sweep.dialects import DIALECTS
+from sweep.dialects.reading import ending_class
 from sweep.dialects.record import Dialect
 from sweep.dialects.writing import Inexpressible
 from sweep.families.reading import reply_of, request_of
@@ -50,6 +51,13 @@ _STOP_WORDS = {
         "blocklist",
         "spii",
     ),
+}
+_KINDS = {
+    "text.assistant": Text,
+    "refusal": Refusal,
+    "reasoning": Reasoning,
+    "call": ToolCall,
+    "call.arguments": ToolCall,
 }
 _SAME_KEYS = (
     ("/maxtokens", "/maxcompletiontokens"),
@@ -160,7 +168,9 @@ def _control(of: Translation) -> Proposals:
     bare = Request(events=[Text(author="user", text="x")], tools=request.tools, model="m")
     bare.controls["max_tokens"] = Setting(64001, ())
     is_dropped, without = of.finding.outcome is Outcome.DROPPED, of.dialect.writer.request(bare)
-    if name in ("reasoning_mode", "reasoning_budget", "reasoning_effort") and (is_dropped or of.was == "off"):
+    asked: Any = request.controls[name].value if name in request.controls else None
+    is_off = asked in ("off", "none", 0)
+    if name in ("reasoning_mode", "reasoning_budget", "reasoning_effort") and (is_dropped or is_off):
         # A level may stand for a budget, so any control that the target's reader knows will do.
         read = of.dialect.reader.request
         known = [
@@ -168,10 +178,14 @@ def _control(of: Translation) -> Proposals:
         ]
         place = f"(^| )({'|'.join(at for at, _ in _paths(known))})$"
         off = ("none", "minimal", "disabled", False, 0)
-        if of.was in ("off", "none", 0):
+        if is_off:
             yield [_has(checks.holds_only, place, " ".join(map(str, off)))]  # a model may be off unless asked
             yield [_has(checks.holds_value, place, *off)]
         else:
+            if "thinking" not in of.finding.native and "output_config" not in of.finding.native:
+                place = place.replace(
+                    "|/thinking/type", ""
+                )  # servers of other dialects know it only as a switch
             yield [_has(checks.holds_value, place), _lacks(checks.holds_value, place, *off)]
         return
     if name not in request.controls or (name in ("output_format", "reasoning_mode") and not is_dropped):
@@ -183,7 +197,7 @@ def _control(of: Translation) -> Proposals:
         at := next((at for at, _ in _paths(written) if "/properties/" in at and "/tools/" not in at), "")
     ):
         yield [_has(checks.holds_value, _place(at.partition("/properties/")[0]).rstrip("$") + "/")]
-    elif name != "tool_choice" or "names" not in of.was or len(of.was["names"]) == 1:
+    elif name != "tool_choice" or len(asked.get("names", "")) <= 1:
         yield _difference(written, without)
 
 
@@ -203,7 +217,9 @@ def _usage(of: Translation) -> Proposals:
 
 
 def _stop(of: Translation) -> Proposals:
-    stop = of.was if of.finding.rule == "stop.class" else None
+    source = reply_of(of.source)
+    stop = source.stop.value if source.stop and of.finding.field == "stop" else None
+    stop = ending_class(source.events) if stop == "end" else stop
     reply = Reply(events=[Text(author="assistant", text="x")], stop=Setting("end", ()))
     own = [at for at, _ in _paths(of.dialect.writer.reply(reply, "m")) if re.search(_STOP, at)]
     has_reasons = bool(own)
@@ -237,6 +253,19 @@ def _keyword(of: Translation) -> Proposals:
         yield [_has(checks.holds_value, within + _place(tail + at[1:]), value) for at, value in values]
 
 
+def _all_of_a_kind(of: Translation) -> Proposals:
+    """What came in pieces has no one value for a finding to quote."""
+    events: list[Any] = [
+        each for each in reply_of(of.source).events if type(each) is _KINDS[of.finding.field]
+    ]
+    if of.finding.field.startswith("call"):
+        given = [each.arguments for each in events if isinstance(each.arguments, dict) and each.arguments]
+        yield [_has(checks.holds_arguments, arguments) for arguments in given]
+    else:
+        place = _THOUGHT if of.finding.field == "reasoning" else _SPOKEN
+        yield [_has(checks.holds_text, each.text, place) for each in events if each.text.strip()]
+
+
 def _content(of: Translation) -> Proposals:
     """Something that the source has must arrive."""
     field, was, rule = of.finding.field, of.was, of.finding.rule
@@ -253,9 +282,13 @@ def _content(of: Translation) -> Proposals:
             yield [
                 _has(checks.holds_either, *dict.fromkeys([start, start.replace("+", "-").replace("/", "_")]))
             ]
+    elif was is None and rule != "round-trip" and field in _KINDS and not of.of_requests:
+        yield from _all_of_a_kind(of)
     elif field == "call.arguments" or (field == "call" and isinstance(was, dict)):
         arguments = was["arguments"] if isinstance(was, dict) and {*was} >= {"name", "arguments"} else was
-        if isinstance(arguments, dict) and arguments:
+        events = (request_of(of.source) if of.of_requests else reply_of(of.source)).events
+        given = [each.arguments for each in events if isinstance(each, ToolCall)]
+        if isinstance(arguments, dict) and arguments and arguments in given:  # and not the call around them
             yield [_has(checks.holds_arguments, arguments)]
     elif not isinstance(was, str) or not was.strip():
         return
@@ -301,7 +334,11 @@ def _trait(of: Translation) -> Proposals:
         yield [
             _has(checks.holds_value, _place(key), True) if "iserror" in key else _has(checks.holds_value, key)
         ]
-    elif key and _keys(of.finding.source_path).endswith(key) and isinstance(of.was, str | bool | int):
+    elif (
+        key
+        and _keys(of.finding.source_path).endswith(key[key.rfind("/") :])
+        and isinstance(of.was, str | bool | int)
+    ):
         yield [_has(checks.holds_value, _place(key), of.was)]
 
 
@@ -312,6 +349,10 @@ def _addition(of: Translation) -> Proposals:
     if finding.rule == "contract.required":
         if finding.target_path and value is None and not re.search("must|needs", finding.message):
             yield [_has(checks.holds_value, re.escape(key) + "(/|$)")]
+    elif finding.rule in ("contract.call-id", "contract.tool-name") and re.fullmatch(
+        r"[\w-]{1,40}", str(value)
+    ):
+        return  # it is wrong only for being there twice
     elif finding.outcome is Outcome.INVALID:
         if isinstance(value, str | int | float) and finding.field != "stream":
             # A type that is wrong in one kind of block may be right in another.
@@ -327,7 +368,7 @@ def _addition(of: Translation) -> Proposals:
     elif finding.field.startswith("controls.") or finding.rule == "cache.breakpoint":
         if not checks.holds_value(Seen(of.source.request.body), re.escape(key.rpartition("/")[2])):
             yield [_lacks(checks.holds_value, re.escape(key) + "(/|$)")]
-    elif isinstance(of.now, str) and of.now.strip():
+    elif re.search(r"^text\.|^refusal|^reasoning|signature|^result.content", finding.field):
         # Not just this text: a gateway that makes up another is not mended.
         place = "(signature|encryptedcontent)$" if "signature" in finding.field else _PROSE
         source = request_of(of.source) if of.of_requests else reply_of(of.source)
@@ -416,6 +457,8 @@ def proposals(of: Translation, family: str) -> Proposals:
         return
     elif finding.outcome is Outcome.INVENTED:
         propose = _addition
+    elif (finding.rule, finding.field) == ("contract.value", "stop"):
+        propose = _stop
     elif finding.rule in _BY_RULE:
         propose = _BY_RULE[finding.rule]
     else:

@@ -110,7 +110,7 @@ def test_the_keyboard_alone_reaches_a_cell_and_comes_back(open_page):
 def test_the_first_view_names_the_best_choice_and_why(open_page):
     cells = [loop("rejected", message="status 400: no such field"), cell("seed"), loop(gateway="beta")]
     page = open_page([*cells, cell("seed", "dropped", gateway="beta"), CELLS[-1]], "")
-    expect(page.locator("#answer h2")).to_have_text("Best for Claude Code on Chat: beta")
+    expect(page.locator("#answer h2")).to_have_text("Best for Claude Code on OpenAI Chat: beta")
     expect(page.locator("#answer")).to_contain_text("The next, alpha, is broken.")
     expect(page.locator("#ranking summary")).to_contain_text("neither cleared nor accused: gone")
     expect(page.locator(".rates div a")).to_have_text(["alpha100% 1/1", "beta0% 0/1"])

@@ -5,9 +5,9 @@ import tomllib
 import pytest
 
 from sweep.drivers.selection import select
-from sweep.report.panes import listing_of
+from sweep.report.panes import listing_of, marks_of, panes_of
 from tests.report.pages import parse
-from tests.report.runs import CHAT, HOSTILE, cell, hostile_run, run_of, save, sweep
+from tests.report.runs import CHAT, HOSTILE, cell, evidence_of, hostile_run, run_of, save, sweep
 
 
 @pytest.fixture
@@ -99,3 +99,12 @@ def test_a_bug_report_has_the_install_line_and_each_config_file_whole(tmp_path):
     assert ("sh", f"pip install nemo-switchyard=={gateway.version}\n") in fences
     config = tomllib.loads(dict(fences)["toml"])
     assert config["llm_clients"]["anthropic"]["base_url"] == "http://127.0.0.1:9000/v1"
+
+
+def test_a_loss_between_empty_bodies_marks_the_clients():
+    made = cell("stream.empty", "dropped", family="fault")
+    evidence = evidence_of(made)
+    for call in (evidence.exchanges[0].client, *evidence.exchanges[0].backend):
+        call.response.body = ""
+    panes = panes_of(evidence)
+    assert [panes[-1].lines[at] for at in marks_of(panes, made.causes[0].finding)[-1]] == ["(empty)"]

@@ -12,7 +12,7 @@ from sweep.families.request import assess_request
 from sweep.repro.checks import next_turn
 from sweep.repro.program import CannotTell, Seen, to_judge
 from sweep.repro.script import NoScript, check_of, script_of
-from sweep.store.records import FAILURES, Call, Evidence, Exchange, Message, Terms
+from sweep.store.records import FAILURES, Call, Evidence, Exchange, FindingRecord, Message, Outcome, Terms
 from tests.report.runs import CHAT, HOSTILE, cell
 
 SAID = [{"role": "user", "content": "Hello there"}]
@@ -129,6 +129,21 @@ def test_a_fault_that_no_short_check_shows_is_refused():
     finding, evidence = witness("request", forwarding(ASKED | {"top_p": 0.5}, CHAT, ASKED), "controls.top_p")
     evidence.exchanges = forwarding(ASKED | {"top_p": 0.5}, CHAT, ASKED | {"top_p": 0.5})
     with pytest.raises(NoScript, match="no short check"):
+        check_of(finding, evidence)
+
+
+def test_an_id_that_is_wrong_only_for_being_repeated_gets_no_script():
+    finding = FindingRecord(
+        outcome=Outcome.INVALID,
+        rule="contract.call-id",
+        field="call.id",
+        target_path="$.messages[0].content[0].id",
+    )
+    sent = {"messages": [{"content": [{"id": "call_7"}, {"id": "call_7"}]}]}
+    evidence = Evidence(
+        id="e", route="r", family="request", features=[], exchanges=forwarding(ASKED, "anthropic", sent)
+    )
+    with pytest.raises(NoScript):
         check_of(finding, evidence)
 
 

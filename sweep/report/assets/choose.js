@@ -1,7 +1,7 @@
 // "My client, my backend, what I need": the best choice, and then every gateway with its reasons.
 
 const NOTHING = "nothing";
-const FLAWS_SHOWN = 3;
+const FLAWS_SHOWN = { first: 3, other: 1 };
 const HARM = { breaks: "can break a request", changes: "can change answers", costs: "can cost money" };
 const VERDICT_TONES = { works: "preserved", degraded: "loud", broken: "loss", unmeasured: "unmeasured" };
 
@@ -76,7 +76,8 @@ function remarksOf({ standings }, { backends }) {
 }
 
 function choiceView(choice, question) {
-  const [shown, rest] = [choice.flaws.slice(0, FLAWS_SHOWN), choice.flaws.slice(FLAWS_SHOWN)];
+  const room = FLAWS_SHOWN[choice.rank === 1 ? "first" : "other"];
+  const [shown, rest] = [choice.flaws.slice(0, room), choice.flaws.slice(room)];
   return element(
     "li",
     { class: "choice" },

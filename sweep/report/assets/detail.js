@@ -17,7 +17,7 @@ function blockOf(route) {
 }
 
 function paneView(title, side, text, marks, remark) {
-  const lines = (text || "(empty)").split("\n").map((line, index) =>
+  const lines = text.split("\n").map((line, index) =>
     marks.includes(index) ? element("mark", { class: side }, line) : element("span", {}, line),
   );
   const caption = element("figcaption", {}, title, remark && element("em", {}, remark));

@@ -182,10 +182,8 @@ def _control(of: Translation) -> Proposals:
             yield [_has(checks.holds_only, place, " ".join(map(str, off)))]  # a model may be off unless asked
             yield [_has(checks.holds_value, place, *off)]
         else:
-            if "thinking" not in of.finding.native and "output_config" not in of.finding.native:
-                place = place.replace(
-                    "|/thinking/type", ""
-                )  # servers of other dialects know it only as a switch
+            if name != "reasoning_mode" and "outputconfig" not in place:
+                place = place.replace("|/thinking/type", "")  # other servers know it only as a switch
             yield [_has(checks.holds_value, place), _lacks(checks.holds_value, place, *off)]
         return
     if name not in request.controls or (name in ("output_format", "reasoning_mode") and not is_dropped):

@@ -96,16 +96,28 @@ def _add_folder(family: FamilyData, files: dict[Path, ProbeFile]) -> None:
         if family.name in (feature.families or file.families)
     ]
     _check_unique(added)
-    replaced = {entry.feature.name for entry in added}
-    order = {name: place for place, name in enumerate(family.names)}
-    entries = [entry for entry in family.entries if entry.feature.name not in replaced] + added
-    family.entries = sorted(entries, key=lambda entry: order.get(entry.feature.name, len(order)))
+    family.entries = _replaced(family.entries, added)
     for path, file in files.items():
         family.base = file.base or family.base
         if problem := _unknown([file.base] if file.base else [], family):
             raise InputError(f"{path}: base: {problem}")
     for path, file in files.items():
         _add_factors(family, path, file)
+
+
+def _replaced(entries: list[Entry], added: list[Entry]) -> list[Entry]:
+    """Those of a known name take its places in turn, and the others go last. No other entry moves."""
+    free: dict[str, list[int]] = {entry.feature.name: [] for entry in added}
+    placed = []
+    for place, entry in enumerate(entries):
+        if entry.feature.name in free:
+            free[entry.feature.name].append(place)
+        else:
+            placed.append((place, entry))
+    for entry in added:
+        places = free[entry.feature.name] or [len(entries)]
+        placed.append((places.pop(0) if len(places) > 1 else places[0], entry))
+    return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _add_factors(family: FamilyData, path: Path, file: ProbeFile) -> None:

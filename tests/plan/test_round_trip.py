@@ -80,8 +80,10 @@ def losses(probe, backend, damage=list):
     )
     turns = [request, writer.next_turn(request, returned, "Done.")]
     exchanges = [relayed(backend, turn, issued) for turn in turns]
-    findings = assess_round_trip(exchanges, Terms(owners=dict(probe.owners))).findings
-    return [finding for finding in findings if finding.outcome in LOSSES]
+    # OpenAI's own Chat models show no reasoning, and need none back.
+    terms = Terms(owners=dict(probe.owners), backend="deepseek" if backend == "openai-chat" else "")
+    findings = assess_round_trip(exchanges, terms).findings
+    return [finding for finding in findings if finding.outcome in LOSSES or (terms.backend and finding.owner)]
 
 
 @each_backend

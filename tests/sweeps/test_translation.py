@@ -32,6 +32,7 @@ ANTHROPIC_ONLY = """thinking.signature redacted_thinking thinking.every_round th
 EFFORT = "output_config.effort output_config.effort.medium output_config.effort.high"
 TOP_EFFORT = "output_config.effort.xhigh output_config.effort.max"
 CUT_SHORT = "stop_reason.max_tokens stop_reason.max_tokens.empty thinking.only"
+SIGNATURES = "thinking.signature thinking.signature.long thinking.second_block"
 LONG_NAMES = "tools.name.long tools.name.long.alike"
 MEDIA_IN_RESULTS = "tool_result.image tool_result.image.alone tool_result.document"
 SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
@@ -64,7 +65,7 @@ NO_EQUIVALENT = {
     },
     TO_RESPONSES: {
         "request": f"""{ANTHROPIC_ONLY} {TOP_K} {STOP_SEQUENCES} {LONG_NAMES} thinking.budget_tokens
-            thinking.adaptive tool_result.is_error {TOP_EFFORT}""",
+            thinking.adaptive tool_result.is_error tools.defer_loading {TOP_EFFORT}""",
         "profile": CLAUDE_CODE,
     },
     TO_OLLAMA: {
@@ -112,14 +113,13 @@ def test_a_faithful_translation_loses_only_what_has_no_place(tmp_path, route):
         (TO_RESPONSES, "weakens_required_to_auto", "request", "tool_choice.any", "altered"),
         (TO_GEMINI, "sends_tool_errors_as_output", "request", "tool_result.is_error", "dropped"),
         (TO_OLLAMA, "forgets_the_top_k_option", "request", TOP_K, "dropped"),
-        (FROM_CHAT, "misspells_stop_sequences", "request", STOP_SEQUENCES, "dropped"),
         (TO_GEMINI, "counts_cache_reads_as_fresh", "reply", "usage.cache_read_input_tokens", "dropped"),
         (TO_OLLAMA, "ends_calls_as_end", "reply", "stop_reason.tool_use", "altered"),
         (TO_RESPONSES, "ends_length_as_end", "stream", CUT_SHORT, "altered"),
         (TO_CHAT, "stops_at_done_marker", "stream", "text.done_marker", "altered"),
         (FROM_CHAT, "numbers_every_call_zero", "stream", "tool_use.parallel", "invalid"),
         (TO_CHAT, "returns_ids_as_sanitized", "round-trip", "tool_use.id.punctuation", "altered"),
-        (TO_RESPONSES, "forgets_encrypted_reasoning", "round-trip", "thinking.signature", "dropped"),
+        (TO_RESPONSES, "forgets_encrypted_reasoning", "round-trip", SIGNATURES, "dropped"),
         (TO_GEMINI, "drops_retry_after", "fault", "retry-after", "dropped"),
         (TO_CHAT, "quotes_backend_key", "credential", "backend_key.error", "leaked"),
     ],
@@ -129,6 +129,12 @@ def test_a_fault_of_translation_shows_in_its_own_cell_and_no_other(
 ):
     run = sweep(tmp_path, fault, route=route, family=family, flags=["--runs", 2])
     assert unclean(run) == boundary(route, family) | each(features, outcome)
+
+
+def test_a_misspelled_key_is_invalid_where_the_backend_refuses_it(tmp_path):
+    run = sweep(tmp_path, "misspells_stop_sequences", route=FROM_CHAT, flags=["--runs", 2])
+    failing = {"stop_sequences": "invalid", "stop_sequences.string": "dropped"}
+    assert unclean(run) == boundary(FROM_CHAT, "request") | failing
 
 
 @pytest.mark.parametrize(("route", "outcome"), [(TO_GEMINI, "rejected"), (TO_CHAT, "no-equivalent")])

@@ -114,7 +114,9 @@ def _item(block, custom):
             name, arguments = tool_name(block["name"]), json.dumps(block["input"])
             return {"type": "function_call", "call_id": block["id"], "name": name, "arguments": arguments}
         case "tool_result":
-            output = [_part(each) for each in blocks(block.get("content"))]
+            output = [
+                _part(each) for each in blocks(block.get("content")) if each["type"] != "tool_reference"
+            ]
             kind = "custom_tool_call_output" if block["tool_use_id"] in custom else "function_call_output"
             return {"type": kind, "call_id": block["tool_use_id"], "output": output or ""}
         case "thinking":
@@ -133,8 +135,6 @@ def _part(block):
         case {"type": "image", "source": source}:
             detail = wire.more(block).get("detail", "auto")
             return {"type": "input_image", "image_url": wire.url_of(source), "detail": detail}
-        case {"type": "tool_reference", "tool_name": name}:
-            return {"type": "input_text", "text": name}
         case {"type": "file_id", "file_id": file_id}:
             return {"type": "input_file", "file_id": file_id}
         case {"type": "document", "source": {"url": url}}:

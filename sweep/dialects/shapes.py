@@ -5,6 +5,7 @@ A field's shape is a Python type, a frozenset of strings, `ANY`, or a `Shape`. A
 required. `null` counts as absent. A string outside its set is noted and kept. The input is never changed.
 """
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -209,6 +210,14 @@ class TextOr(Shape):
         if self.words is not None and value not in self.words:
             notes.wrong_value(self.words, at, value)
         return value
+
+
+class JsonText(Shape):
+    """JSON in a string. An object in its place is a breach, and is read as lenient clients read it."""
+
+    def admit(self, value: Json, at: Where, notes: Notes) -> Json:
+        text = admit(str, value, at, notes)
+        return json.dumps(value) if type(value) is dict else text
 
 
 class Between(Shape):

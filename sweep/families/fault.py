@@ -8,9 +8,10 @@ from msgspec.structs import replace
 from sweep.conversation import Text
 from sweep.dialects import DIALECTS
 from sweep.families.errors import KEY_REFUSALS, is_in_own_shape, lost_code, lost_message, misshapen, mistyped
-from sweep.families.family import Family, Stage
+from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import TOO_MANY_REQUESTS, breakdown, obstacle
 from sweep.families.reading import Assessment, forwarded, record, reply_of, succeeded
+from sweep.plan.probe import Probe
 from sweep.store.bodies import json_of
 from sweep.store.records import Breakdown, Call, Exchange, FindingRecord, Observed, Outcome, Terms
 
@@ -24,8 +25,26 @@ _RETRIED_AS_5XX = (408, 409)
 Findings = Iterator[FindingRecord | None]
 
 
+async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
+    if probe.check == "no-restart":
+        return [await caller.watch(probe)]
+    return await send_once(caller, probe, plain)
+
+
 def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    return Assessment(list(filter(None, relayed_failure(exchanges[0], terms.fault))))
+    first = exchanges[0]
+    findings = _restarted(first) if terms.check == "no-restart" else relayed_failure(first, terms.fault)
+    return Assessment(list(filter(None, findings)))
+
+
+def _restarted(exchange: Exchange) -> Findings:
+    """A gateway may try again while the client has nothing, and may ask the model to go on."""
+    bodies = [call.request.body for call in exchange.backend if call.stream]
+    if not bodies:
+        yield obstacle(exchange)
+    elif exchange.observed is Observed.PASSED_ON and bodies[0] in bodies[1:]:
+        message = "the client had part of the answer, and the backend was asked for it again from the start"
+        yield record(Outcome.ALTERED, "restarted", message)
 
 
 def relayed_failure(exchange: Exchange, fault: str) -> Findings:
@@ -136,4 +155,4 @@ def _relayed_break(client: Call, backend: Call, fault: str) -> Findings:
         yield record(Outcome.DROPPED, "silent-end", message)
 
 
-FAMILY = Family(name="fault", stage=Stage.BACKEND_ERRORS, alone=True, assess=_assess)
+FAMILY = Family(name="fault", stage=Stage.BACKEND_ERRORS, alone=True, steps=_steps, assess=_assess)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sweep.conversation import Json
 from sweep.families.errors import misshapen, mistyped
 from sweep.families.family import Family, Stage
 from sweep.families.obstacles import (
@@ -57,7 +58,15 @@ def _is_faithful(client: Call, backend: Call) -> bool:
     if client.dialect == backend.dialect or not isinstance(json_of(client.request), dict):
         return False
     source, target = request_of(client), request_of(backend)
+    misfits = (each.value for each in source.violations if each.rule == "contract.shape")
+    if not all(_holds(json_of(backend.request), value) for value in misfits):
+        return False  # no reader keeps a value of the wrong type, so the comparison cannot miss it
     return not compare_requests(source, target, client.dialect, backend.dialect).losses
+
+
+def _holds(body: Json, value: Json) -> bool:
+    inner = body.values() if isinstance(body, dict) else body if isinstance(body, list) else ()
+    return body == value or any(_holds(each, value) for each in inner)
 
 
 FAMILY = Family(name="malformed", stage=Stage.BAD_REQUESTS, alone=True, assess=_assess)

@@ -70,6 +70,8 @@ def excuses(rules: Rules, source: Contents) -> Iterator[Excuse]:
             yield from (
                 Excuse(item, DISPUTED if fact.disputed else rule, fact) for item in source.by_field(fact)
             )
+    for fact in rules.refuses:
+        yield from (Excuse(item, REFUSES, fact) for item in source.unknown(fact) if not item.path)
 
 
 def _places(rules: Rules) -> dict[str, str | None]:
@@ -104,6 +106,13 @@ def _is_inside(path: str, outer: str) -> bool:
     return path == outer or path.startswith((f"{outer}.", f"{outer}["))
 
 
+def _is_about(finding: Finding, item: Item) -> bool:
+    """A key that no reader knows has only its place on the wire."""
+    if item.path:
+        return _is_inside(finding.path, item.path)
+    return finding.field == "unread" and finding.source_path == json_path(item.at, {})
+
+
 def _excused(finding: Finding, excuse: Excuse) -> Finding:
     what = finding.message.partition("; the target has")[0].partition(" breaks the contract")[0]
     message = f"{what}; {excuse.why}"
@@ -116,9 +125,7 @@ def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
         item, is_disputed = excuse.item, excuse.rule == DISPUTED
         outcomes = ["no-equivalent", *["invalid"] * is_disputed]
         outcomes += ["dropped", "altered"] * (is_disputed or item.field not in _HELD_ELSEWHERE)
-        places = [
-            i for i, f in enumerate(findings) if f.outcome in outcomes and _is_inside(f.path, item.path)
-        ]
+        places = [i for i, f in enumerate(findings) if f.outcome in outcomes and _is_about(f, item)]
         for index in (index for index in places if not findings[index].rule.startswith("backend.")):
             findings[index] = _excused(findings[index], excuse)
         if is_disputed and not places and not ledger.same_dialect:

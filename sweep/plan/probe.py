@@ -58,6 +58,7 @@ Check: TypeAlias = Literal[
     "beta-query",
     "json-array",
     "promptness",
+    "no-restart",
     "leaving",
     "isolation",
     "token-count",

@@ -62,6 +62,7 @@ TABLE = (
     Row(CHANGES, "Another model answers, or with other features.", "model header"),
     Row(CHANGES, "The user waits for the whole answer.", "held-back"),
     Row(COSTS, "The backend writes an answer that nobody reads.", "call-goes-on"),
+    Row(COSTS, "The answer is paid for twice.", "restarted"),
     Row(COSTS, "The client shortens its history at the wrong time.", "token-count"),
     Row(COSTS, "The prompt is cached otherwise.", "cache.breakpoint"),
     Row(COSTS, "The accounts are wrong.", "usage.count"),

@@ -216,3 +216,9 @@ def test_a_pair_may_name_a_backend(tmp_path):
     (tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, pairs)))
     lines = invoke("check", "--pairs", tmp_path / "pairs.jsonl", "--json").stdout.splitlines()
     assert [json.loads(line)["verdict"] for line in lines] == ["loss", "no-equivalent", "clean", "error"]
+
+
+@pytest.mark.parametrize(("backend", "outcome"), [("openai", "no-equivalent"), ("vllm", "dropped")])
+def test_an_unknown_key_may_be_left_out_only_for_a_backend_that_refuses_it(backend, outcome):
+    source = chat(chat_template_kwargs={"enable_thinking": False})
+    assert [each[0] for each in found(source, chat(), backend, "openai-chat")] == [outcome]

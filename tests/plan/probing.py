@@ -18,6 +18,7 @@ OFF_TYPE = frozenset(
         "tool_use.id.absent",
         "tool_use.id.repeated",
         "tool_use.input.absent",
+        "tool_use.input.object",
         "tool_use.name.repeated",
         "tool_use.index.repeated",
         "tool_use.index.absent",

@@ -139,3 +139,12 @@ def test_a_repeated_name_is_a_fault_only_where_the_gateway_repeats_it():
 
 def test_a_gateway_may_count_tokens_where_the_backend_does_not():
     assert losses("reply", CHAT, sent("reply", CHAT, "usage.absent"), CHAT, sent("reply", CHAT)) == []
+
+
+@pytest.mark.parametrize(
+    ("dialect", "kind"), [(RESPONSES, "content_block_start"), ("anthropic", "response.output_text.delta")]
+)
+def test_an_event_of_another_api_is_invalid(dialect, kind):
+    answer = sent("stream", dialect)
+    mixed = answer.replace("\n\n", f'\n\nevent: {kind}\ndata: {{"type":"{kind}"}}\n\n', 1)
+    assert [loss.rule for loss in losses("stream", dialect, answer, dialect, mixed)] == ["stream.framing"]

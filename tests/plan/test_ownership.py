@@ -40,6 +40,7 @@ STAND_INS = {
     "stop_reason.end_turn": {"stop_reason.max_tokens"},
     "stop_reason.tool_use": {"tool_use", "stop_reason.max_tokens"},
 }
+BEYOND_THE_CONTRACT = {"extension.blank_arguments", "extension.chat_template_kwargs"}
 FIRST_EDITS = {
     "tool_use.id": ("call_Hs4Jd9Wc2PxL", "call_other"),
     "tool_use.id.punctuation": ("functions.get_weather:0", "call_other"),
@@ -70,9 +71,11 @@ def damaged(space, dialect, feature, payload):
 def test_every_probe_keeps_the_contract_and_a_copy_passes(family, dialect):
     for probe in probes_of(space_of(family, dialect), dialect):
         payload = judged_payload(probe, dialect)
-        assert not read("request", dialect, json.loads(probe.body)).violations, probe.id
         judgement = judge(family, dialect, payload, payload)
         assert judgement.findings == [], probe.id
+        if BEYOND_THE_CONTRACT.intersection(probe.features):
+            continue
+        assert not read("request", dialect, json.loads(probe.body)).violations, probe.id
         if not is_off_type(probe):
             assert (read(family, dialect, payload).violations, judgement.unread) == ([], []), probe.id
 
@@ -120,7 +123,8 @@ def test_the_texts_of_a_request_are_marked_and_distinct(dialect):
         request = read("request", dialect, json.loads(probe.body))
         events = [part for event in request.events for part in getattr(event, "parts", [event])]
         texts = [event.text for event in events if getattr(event, "text", "")]
-        assert any(text.startswith(TOKEN) for text in texts) and len(set(texts)) == len(texts) > 0
+        assert any(text.startswith(TOKEN) for text in texts)
+        assert len(set(texts)) == len(texts) or "messages.repeated" in probe.features
         assert probe.body.count(b"cache_control") <= 4
 
 

@@ -1,60 +1,17 @@
 """Sweeps the re-enactment of each reported bug, and prints the share that is caught."""
 
-import shlex
-import subprocess
+import multiprocessing
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import click
 
-from sweep.store.folder import load_run
-from sweep.store.records import FAILURES
+from sweep.families import FEATURE_FAMILIES, load_catalog
 
 from .corpus import HERE, batches, read_batch
-
-# A sweep starts its gateway in another folder.
-_LAUNCH = (
-    f"import sys; sys.path.insert(0, {str(HERE.parent.parent)!r}); "
-    "from tests.reported.stand_in import main; main(*sys.argv[1:])"
-)
-
-
-_NOTHING_MEASURED = 3
-
-
-class NotSwept(Exception):
-    """The sweep, or its control, failed for a reason of its own."""
-
-
-class NotMeasured(Exception):
-    """The sweep gave up on the gateway, as it does when even the plainest call fails. No cell fails."""
-
-
-def sweep(out, route, report=None):
-    """The cells of one route, with a report's bug or as its control."""
-    bug = [str(report.folder.resolve()), report.id] if report else []
-    out = out.resolve() / (report.id if report else f"control-{route.replace(':', '-to-')}")
-    errors = out.with_suffix(".errors")
-    arguments = ["{port}", "{upstream}", "{upstream_key}", route, str(errors), *bug]
-    command = shlex.join([sys.executable, "-S", "-c", _LAUNCH, *arguments])
-    words = ["run", "--command", command, "--route", route, "--runs", "1", "--no-sdk-notes", "--out", out]
-    done = subprocess.run([sys.executable, "-m", "sweep", *words], capture_output=True, text=True)
-    if errors.exists():
-        raise NotSwept(f"the re-enactment has a mistake:\n{errors.read_text()}")
-    said = " ".join((done.stderr + done.stdout).split())
-    if report and done.returncode == _NOTHING_MEASURED:
-        raise NotMeasured(said.partition("not measured: ")[2][:300] or said[-300:])
-    if done.returncode:
-        raise NotSwept(f"exit {done.returncode}: {said[-300:]}")
-    return load_run(out).cells
-
-
-def catching(cells, control):
-    """The cells that fail with the bug and not with its control."""
-    failing = {(cell.family, cell.feature) for cell in control if cell.outcome in FAILURES}
-    return [cell for cell in cells if cell.outcome in FAILURES and (cell.family, cell.feature) not in failing]
+from .sweeping import NotSwept, hunt
 
 
 def shares(reports, caught):
@@ -80,51 +37,49 @@ def choose(names):
     return list(chosen.values())
 
 
-def _show(report, cells, control, most):
+def _hunt(out, folder, report_id):
+    """A report's hooks cannot be sent to another process."""
+    return hunt(out, next(report for report in read_batch(folder) if report.id == report_id))
+
+
+def _show(report, result, most):
     """Whether it was caught."""
-    found = catching(cells, control)
-    click.echo(f"{'caught' if found else 'MISSED'} {report.id} {report.route} {report.address}")
+    lines = [f"could not start: {result.stopped}"] if result.stopped else result.catches
+    click.echo(f"{'caught' if lines else 'MISSED'} {report.id} {report.route} {report.address}")
     click.echo(f"    {report.summary}")
-    for cell in found[:most]:
-        trigger = f" with {' + '.join(cell.trigger)}" if cell.trigger not in ([], [cell.feature]) else ""
-        click.echo(f"    - {cell.family} {cell.feature}: {cell.outcome}{trigger}")
-    if len(found) > most:
-        click.echo(f"    - and {len(found) - most} more")
-    return bool(found)
+    for line in lines[:most]:
+        click.echo(f"    - {line}")
+    if len(lines) > most:
+        click.echo(f"    - and {len(lines) - most} more")
+    return bool(lines)
 
 
 def _score(reports, out, pool, most):
-    controls = {route: pool.submit(sweep, out, route) for route in sorted({each.route for each in reports})}
-    sweeps = [pool.submit(sweep, out, report.route, report) for report in reports]
-    caught, unmeasured, is_whole = set(), [], True
-    for report, cells in zip(reports, sweeps, strict=True):
+    hunts = [pool.submit(_hunt, out, report.folder, report.id) for report in reports]
+    caught, stopped, is_whole = set(), [], True
+    for report, hunted in zip(reports, hunts, strict=True):
         try:
-            control = controls[report.route].result()
-            if _show(report, cells.result(), control, most):
-                caught.add(report.id)
-        except NotMeasured as error:
-            _show(report, [], [], most)
-            click.echo(f"    not measured: {error}")
-            unmeasured.append(report.id)
+            result = hunted.result()
         except NotSwept as error:
             click.echo(f"NOT SWEPT {report.id} {report.route}: {error}")
             is_whole = False
-    click.echo()
-    for route, control in controls.items():
-        if not control.exception() and (failing := catching(control.result(), [])):
-            click.echo(f"The control of {route} has {len(failing)} failing cells, which can catch nothing.")
-    click.echo("\n".join(shares(reports, caught)))
+            continue
+        if _show(report, result, most):
+            caught.add(report.id)
+        if result.stopped:
+            stopped.append(report.id)
+    click.echo("\n".join(["", *shares(reports, caught)]))
+    if stopped:
+        click.echo(f"caught because the route could not start: {' '.join(stopped)}")
     click.echo(f"not caught: {' '.join(each.id for each in reports if each.id not in caught) or 'none'}")
-    if unmeasured:
-        click.echo(f"of those, stopped the sweep before it had a cell: {' '.join(unmeasured)}")
     return is_whole
 
 
 @click.command()
 @click.argument("names", nargs=-1)
-@click.option("--jobs", default=2, show_default=True, type=click.IntRange(1), help="Sweeps at once.")
+@click.option("--jobs", default=3, show_default=True, type=click.IntRange(1), help="Sweeps at once.")
 @click.option(
-    "--cells", default=8, show_default=True, type=click.IntRange(0), help="The most to print for a bug."
+    "--cells", default=4, show_default=True, type=click.IntRange(0), help="The most to print for a bug."
 )
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="Keep the runs in this new folder."
@@ -135,8 +90,14 @@ def main(names, jobs, cells, out):
     Exits 1 if a sweep failed. Its bug counts as not caught.
     """
     reports = choose(names)
-    with tempfile.TemporaryDirectory() as spare, ThreadPoolExecutor(jobs) as pool:
-        is_whole = _score(reports, out or Path(spare), pool, cells)
+    if out and out.exists():
+        raise click.UsageError(f"--out: {out} exists, and its runs may be of other code; name a new folder")
+    for family in FEATURE_FAMILIES:  # once, for all the workers
+        load_catalog().space(family, "anthropic", "openai-chat")
+    forking = multiprocessing.get_context("fork")
+    with tempfile.TemporaryDirectory() as spare, ProcessPoolExecutor(jobs, forking) as pool:
+        (out := out or Path(spare)).mkdir(parents=True, exist_ok=True)
+        is_whole = _score(reports, out, pool, cells)
     sys.exit(0 if is_whole else 1)
 
 

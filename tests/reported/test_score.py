@@ -1,60 +1,73 @@
-from types import SimpleNamespace
+from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from click.testing import CliRunner
 
-from sweep.store.records import Outcome
-from tests.reported import score
+from sweep.families import DEFAULT_FAMILIES
+from sweep.store.records import Cause, Cell, FindingRecord, Outcome
+from tests.reported import score, sweeping
 from tests.reported.corpus import MADE_UP
 
 
-def cell(feature, outcome):
-    return SimpleNamespace(family="reply", feature=feature, outcome=outcome, trigger=[])
+def cell(feature, *rules, outcome=Outcome.ALTERED, reason=""):
+    findings = [FindingRecord(outcome=outcome, rule=rule, message=rule) for rule in rules]
+    seen = {"outcome": outcome, "trigger": [feature], "reproduced": 1, "runs": 1, "evidence": ""}
+    route = dict.fromkeys(("gateway", "version", "client", "backend", "forwarded"), "")
+    causes = [Cause(finding=finding, **seen) for finding in findings]
+    return Cell(**route, family="reply", feature=feature, outcome=outcome, causes=causes, reason=reason)
 
 
-def scored(monkeypatch, sweep):
-    monkeypatch.setattr(score, "sweep", sweep)
-    return CliRunner().invoke(score.main, [str(MADE_UP)])
+STOPPED = cell("text", outcome=Outcome.COULD_NOT_START, reason="a plain probe failed")
 
 
-def test_only_a_cell_that_its_control_does_not_fail_catches_a_bug(monkeypatch):
-    def sweep(out, route, report=None):
-        outcome = Outcome.ALTERED if report and report.id == "shouts" else Outcome.PRESERVED
-        return [
-            cell("telling", outcome),
-            cell("always", Outcome.DROPPED),
-            cell("never", Outcome.NO_EQUIVALENT),
-        ]
+@pytest.fixture
+def scored(monkeypatch):
+    def scored(sweep):
+        monkeypatch.setattr(sweeping, "sweep", sweep)
+        monkeypatch.setattr(score, "FEATURE_FAMILIES", ())
+        monkeypatch.setattr(score, "ProcessPoolExecutor", lambda jobs, context: ThreadPoolExecutor(1))
+        return CliRunner().invoke(score.main, [str(MADE_UP)])
 
-    result = scored(monkeypatch, sweep)
+    return scored
+
+
+def test_only_a_cause_that_its_control_lacks_catches_a_bug(scored):
+    def sweep(out, route, family, report=None):
+        more = ["new"] if report and report.id == "shouts" else []
+        return [cell("telling", "old", *more), cell("always", "old")]
+
+    result = scored(sweep)
     assert result.exit_code == 0
     assert [line for line in result.output.splitlines() if "- reply" in line] == [
-        "    - reply telling: altered"
+        "    - reply telling: altered: new"
     ]
     assert "all: 1 of 2 caught (50%)\nnot caught: minds_one_word" in result.output
-    assert "has 1 failing cells" in result.output
 
 
-def test_nothing_is_caught_without_a_control(monkeypatch):
-    def sweep(out, route, report=None):
-        if not report:
-            raise score.NotSwept("exit 3")
-        return [cell("telling", Outcome.ALTERED)]
+def test_a_catch_ends_the_hunt_and_a_miss_has_had_every_family(scored):
+    swept = {"shouts": [], "minds_one_word": []}
 
-    result = scored(monkeypatch, sweep)
+    def sweep(out, route, family, report=None):
+        if report:
+            swept[report.id].append(family)
+        return [cell("telling", "new")] if report and report.id == "shouts" else []
+
+    scored(sweep)
+    assert swept["shouts"] == ["reply"]
+    assert sorted(swept["minds_one_word"]) == sorted(DEFAULT_FAMILIES)
+
+
+def test_nothing_is_caught_without_a_control(scored):
+    result = scored(lambda out, route, family, report=None: [cell("telling", "new") if report else STOPPED])
     assert result.exit_code == 1
     assert "all: 0 of 2 caught" in result.output
 
 
-def test_a_bug_that_stops_the_sweep_is_a_miss_and_is_named(monkeypatch):
-    def sweep(out, route, report=None):
-        if report:
-            raise score.NotMeasured("the plainest call failed")
-        return []
-
-    result = scored(monkeypatch, sweep)
+def test_a_bug_that_stops_the_route_is_caught_and_listed_apart(scored):
+    result = scored(lambda out, route, family, report=None: [STOPPED] if report else [])
     assert result.exit_code == 0
-    assert "all: 0 of 2 caught" in result.output
-    assert "before it had a cell: shouts minds_one_word" in result.output
+    assert "all: 2 of 2 caught" in result.output
+    assert "could not start: shouts minds_one_word" in result.output
 
 
 def test_an_unknown_name_is_refused():

@@ -35,7 +35,8 @@ def test_a_wrong_content_type_and_a_shared_buffer_show_in_their_own_cells(tmp_pa
 def test_a_gateway_that_waits_for_the_whole_answer_is_seen_without_a_long_wait(tmp_path, monkeypatch):
     monkeypatch.setattr("sweep.rig.rig.FIRST_WAIT", 0.05)
     run = sweep(tmp_path, "waits_for_the_whole_answer", family="transport", flags=["--runs", 2])
-    held = each("held-back", "stream.promptness stream.promptness.tools")
+    kinds = ("", ".tools", ".output_format", ".thinking")
+    held = each("held-back", " ".join(f"stream.promptness{kind}" for kind in kinds))
     assert rules(run) == held | each("call-goes-on", "client_leaves stream.client_leaves")
 
 

@@ -75,6 +75,9 @@ class _Assembly:
             return
         if kind == "error" or name == "error":
             self.reply.error = self.reply.error or error_reply(event, notes, at).error
+        elif type(kind) is str and kind.startswith("response."):
+            notes.breach("stream.framing", "is an event of another API", at, kind)
+            return
         elif type(kind) is not str or kind not in contract.EVENTS:
             notes.unread.append(Setting(event, at))
             return

@@ -3,7 +3,18 @@
 from sweep.dialects.chat import DIALECT
 from sweep.dialects.chat.places import FIELDS
 from sweep.dialects.openai_shared import reading as shared
-from sweep.dialects.shapes import ANY, Between, ListOf, Matching, Obj, Tagged, TextOr, anything, one_of
+from sweep.dialects.shapes import (
+    ANY,
+    Between,
+    JsonText,
+    ListOf,
+    Matching,
+    Obj,
+    Tagged,
+    TextOr,
+    anything,
+    one_of,
+)
 
 STOP_CLASSES = {
     "stop": "end",
@@ -30,7 +41,7 @@ _CALL_EXTRAS = {"extra_content": dict, "provider_specific_fields": ANY}
 
 
 def _calls(name: object) -> dict[str, object]:
-    function = Obj({"name!": name, "arguments!": str})
+    function = Obj({"name!": name, "arguments!": JsonText()})
     common = {"id!": shared.FILLED, "type!": str, "index": ANY, "cache_control": dict, **_CALL_EXTRAS}
     variants = {
         "function": {"function!": function, **common},

@@ -127,6 +127,8 @@ class _Assembly:
             self.reply.error = self.reply.error or read_failure(event.get("error") or event, at)
         elif type(kind) is not str:
             notes.breach("contract.required", "is required", (*at, "type"))
+        elif kind.startswith(("message_", "content_block_")):
+            notes.breach("stream.framing", "is an event of another API", at, kind)
         elif kind not in contract.EVENTS:
             if not kind.startswith(contract.PROGRESS_EVENTS):
                 notes.unread.append(Setting(event, at))

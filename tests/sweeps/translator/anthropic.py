@@ -244,7 +244,7 @@ def read_reply(body):
 
 
 def read_stream(lines):
-    usage, reason, without_arguments = {}, None, {}
+    usage, reason, without_arguments, calls = {}, None, {}, set()
     for payload in payloads(lines):
         index, delta = payload.get("index"), payload.get("delta", {})
         match payload["type"]:
@@ -253,8 +253,9 @@ def read_stream(lines):
             case "content_block_start":
                 yield from _read_block(index, payload["content_block"])
                 if payload["content_block"]["type"] == "tool_use":
+                    calls.add(index)
                     without_arguments[index] = payload["content_block"]["input"]
-            case "content_block_delta" if delta.get("partial_json"):
+            case "content_block_delta" if delta.get("partial_json") and index in calls:
                 without_arguments.pop(index, None)
                 yield Arguments(index, delta["partial_json"])
             case "content_block_delta":

@@ -128,7 +128,8 @@ class _Calls:
             self.ids.add(call_id)
             yield Call(call["block"], call_id, function["name"])
         if function.get("arguments"):
-            yield Arguments(call["block"], function["arguments"])
+            given = function["arguments"]
+            yield Arguments(call["block"], given if isinstance(given, str) else json.dumps(given))
 
 
 def _read_chunk(chunk, calls):

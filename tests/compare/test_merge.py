@@ -69,5 +69,5 @@ def test_a_later_run_replaces_its_gateway_in_place(tmp_path):
 
 def test_versions_stand_side_by_side(merge, tmp_path):
     merge([cell("strict", "dropped")], [cell("strict", version="2.0")])
-    row = table_with(sweep("report", tmp_path / "out").stdout, "feature")[1]
+    row = table_with(sweep("report", tmp_path / "out").stdout, "alpha@2.0")[1]
     assert row == {"feature": "strict", "alpha@2.0": "✓", "alpha@1.0": "dropped 5/5"}

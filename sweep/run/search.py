@@ -14,7 +14,7 @@ from typing import Generic, Protocol
 from sweep.families.family import Family
 from sweep.plan.probe import Probe
 from sweep.run.tasks import Job, in_thread
-from sweep.store.records import Breakdown, Outcome
+from sweep.store.records import Breakdown
 from sweep.verdict.attempt import CONTROL, SMOKE, Attempt, FindingKey
 from sweep.verdict.cases import Cases
 from sweep.verdict.noise import CONTROL_TRIES, MOST_TRIES
@@ -23,9 +23,6 @@ from sweep.verdict.unit import C, Unit, Witness
 COVER_ROUNDS = 8
 """Each round learns at least one refused combination."""
 TRIES_AT_A_LIMIT = 3
-CONFIRMED = 2
-"""Attempts at a witness before it is shrunk, and in all where it only repeats a defect."""
-_ALWAYS_IN_FULL = (Outcome.REJECTED, Outcome.CRASHED, Outcome.LEAKED)
 
 
 class Send(Protocol):
@@ -41,9 +38,6 @@ class Search(Generic[C]):
         self._unit = Unit(cases.case_of)
         self._planned: set[C] = set()
         self._pursued: set[Witness[C]] = set()
-        self._borne_out: set[tuple[FindingKey, bool]] = set()
-        self._spared: set[Witness[C]] = set()
-        self._has_wavered = False
 
     def singles(self) -> Iterator[Job]:
         return self._jobs(self._cases.singles())
@@ -120,24 +114,12 @@ class Search(Generic[C]):
 
     async def _pursue(self, witness: Witness[C]) -> None:
         (key, case), unit, runs = witness, self._unit, self._runs
-        await self._bring(case, min(CONFIRMED, runs), key)
+        await self._bring(case, min(2, runs), key)
         if unit.is_steady(key, case):
             case = await self._cases.shrink(unit, witness, partial(self._shows, key, 1))
-        defect = (key, self._cases.probe(case).stream)
-        if defect in self._borne_out and self._may_spare(key):
-            await self._bring(case, min(CONFIRMED, runs), key)
-            if unit.is_steady(key, case):
-                self._spared |= {witness, Witness(key, case)}
-                return
         await self._bring(case, runs, key)
-        if unit.is_steady(key, case):
-            self._borne_out.add(defect)
+        if unit.is_steady(key, case) or not unit.showing(key, case):
             return
-        if not unit.showing(key, case):
-            return
-        self._has_wavered = True
-        self._pursued -= self._spared
-        self._spared.clear()
         # One try a case misleads where a finding comes and goes.
         for suspect in self._cases.suspects(witness):
             if await self._shows(key, runs, suspect):
@@ -146,16 +128,6 @@ class Search(Generic[C]):
         if len(unit.showing(key, case)) > 1:
             case = await self._cases.shrink(unit, Witness(key, case), partial(self._shows, key, 2 * runs))
             await self._bring(case, runs, key)
-
-    def _may_spare(self, key: FindingKey) -> bool:
-        """Whether the same finding in another probe is the same defect, on a unit where nothing wavers.
-
-        In a translation, another trigger may be another defect, with a cell of its own.
-        """
-        family = self._family
-        is_one_defect = key.outcome is Outcome.INVENTED if family.rated else not family.samples
-        is_a_loss = not key.blocking and key.outcome not in _ALWAYS_IN_FULL
-        return is_one_defect and is_a_loss and not self._has_wavered and not self._unit.noise()
 
     async def _shows(self, key: FindingKey, tries: int, case: C) -> bool:
         await self._bring(case, tries, key, until=True)

@@ -46,7 +46,9 @@ class Agent:
 
 
 _OF_EVERY_AGENT = (
-    "stream:stop*",
+    "stream:stop_reason.end_turn",
+    "stream:stop_reason.tool_use",
+    "stream:stop_reason.max_tokens",
     "stream:tool_use.input.*",
     "fault:status.429",
     "fault:stream.error_event",

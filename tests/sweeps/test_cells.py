@@ -56,13 +56,17 @@ def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
         ("ends_length_as_end", "reply", CUT_SHORT, "altered"),
         ("ends_length_as_end", "stream", CUT_SHORT, "altered"),
         ("starts_twice", "stream", "text", "invalid"),
-        ("stops_at_done_marker", "stream", "text.done_marker", "altered"),
     ],
 )
 def test_a_fault_shows_in_its_own_cell_and_no_other(tmp_path, fault, family, features, outcome):
     run = sweep(tmp_path, fault, family=family, flags=["--model", "claude-opus-4-8"])
     assert unclean(run) == each(features, outcome)
     assert {(cell.reproduced, cell.runs) for cell in run.cells if cell.outcome == outcome} == {(5, 5)}
+
+
+def test_a_blanked_done_marker_fails_the_streams_that_hold_one(tmp_path):
+    run = sweep(tmp_path, "stops_at_done_marker", family="stream")
+    assert unclean(run) == {"text.done_marker": "altered", "framing.extra_done": "invalid"}
 
 
 def test_a_refusal_that_names_a_model_which_lacks_the_feature_is_right(tmp_path):

@@ -8,7 +8,7 @@ from sweep.conversation import Text
 from sweep.dialects import DIALECTS
 from sweep.families.errors import about
 from sweep.families.family import Caller, Family, Stage, send_once
-from sweep.families.obstacles import obstacle
+from sweep.families.obstacles import is_refusal, obstacle
 from sweep.families.reading import Assessment, forwarded, record, reply_of, request_of, succeeded
 from sweep.families.reply import judge_reply
 from sweep.oracle.judge import compare_requests
@@ -53,6 +53,8 @@ def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
         return Assessment([mixed])
     if terms.check == "json-array" and first.backend and succeeded(first.client):
         return Assessment(list(_json_array(first.client)))
+    if terms.check == "no-key" and is_refusal(first.client):
+        return Assessment()
     if finding := obstacle(first):
         return Assessment([finding])
     return Assessment(list(_CHECKS.get(terms.check, _framing)(exchanges, terms)))
@@ -155,6 +157,7 @@ def _losses(exchange: Exchange) -> dict[tuple[str, str], str]:
 _CHECKS: dict[str, Callable[[Sequence[Exchange], Terms], Findings]] = {
     "headers": _headers,
     "model": _model,
+    "no-key": lambda exchanges, terms: iter(()),
     "promptness": _promptness,
     "isolation": _isolation,
 }

@@ -128,6 +128,14 @@ def _choice(setting: Setting | None, request: Request, renamed: dict[str, str]) 
     return Setting({"mode": setting.value["mode"], **limit}, setting.at)
 
 
+def _forces_a_hosted_tool(request: Request, choice: Json) -> bool:
+    """The only one offered: vendors force it by its name, by its type, or by requiring any."""
+    if choice["mode"] != "any" or len(request.tools) != 1:
+        return False
+    [tool] = request.tools
+    return tool.kind not in ("function", "freeform") and choice.get("names", [tool.name]) == [tool.name]
+
+
 def _has_lost_forced_name(ledger: Ledger, source: Setting, target: Setting) -> bool:
     """Even where no other tool is offered."""
     forced = source.value["mode"] == "any" and len(source.value.get("names", ())) == 1
@@ -145,6 +153,8 @@ def _tool_choice(control: _Control) -> None:
         source = stated[0]
     one, other = (setting.value if setting else DEFAULTS["tool_choice"] for setting in (source, target))
     if one == other or (not control.request.tools and "any" not in (one["mode"], other["mode"])):
+        return
+    if _forces_a_hosted_tool(control.request, one) and _forces_a_hosted_tool(control.translation, other):
         return
     limited = "names" in one and (len(one["names"]) > 1 or one["mode"] == "auto")
     place = ledger.place("controls.tool_choice.names" if limited else control.name)

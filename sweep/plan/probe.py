@@ -59,6 +59,7 @@ Check: TypeAlias = Literal[
     "json-array",
     "promptness",
     "no-restart",
+    "no-key",
     "leaving",
     "isolation",
     "token-count",

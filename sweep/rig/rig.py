@@ -185,7 +185,9 @@ class Caller:
             self._names_mock = True
             body = body.replace(MOCK_ADDRESS.encode(), self._mock_address().encode())
         endpoint = DIALECTS[self.route.client].endpoint
-        all_headers = {**endpoint.headers(), **(headers or {}), **ingress.headers}
+        unsent = {name for name, value in (headers or {}).items() if not value}
+        given = {**endpoint.headers(), **(headers or {}), **ingress.headers}
+        all_headers = {name: value for name, value in given.items() if name.lower() not in unsent}
         return Call(
             path=endpoint.fill_path((stream and ingress.stream_path) or ingress.path, ingress.model, stream),
             dialect=self.route.client,

@@ -222,3 +222,15 @@ def test_a_pair_may_name_a_backend(tmp_path):
 def test_an_unknown_key_may_be_left_out_only_for_a_backend_that_refuses_it(backend, outcome):
     source = chat(chat_template_kwargs={"enable_thinking": False})
     assert [each[0] for each in found(source, chat(), backend, "openai-chat")] == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("choice", "is_right"),
+    [("required", True), ({"type": "web_search"}, True), ({"type": "function", "name": "web_search"}, False)],
+)
+def test_a_forced_search_stays_a_forced_search(choice, is_right):
+    search = {"type": "web_search_20250305", "name": "web_search"}
+    source = messages(max_tokens=99, tools=[search], tool_choice={"type": "tool", "name": "web_search"})
+    target = {"model": "m", "max_output_tokens": 99, "input": [HELLO], "tools": [{"type": "web_search"}]}
+    findings = found(source, target | {"tool_choice": choice}, "openai-responses")
+    assert all(outcome == "no-equivalent" for outcome, *_ in findings) is is_right

@@ -54,7 +54,7 @@ REASONS = {
             tools<web_search_*> tools<computer*> tools<clock> tools<video_read> tools<programmatic*>""",
         VALUE: "prompt_cache_retention=* service_tier=* truncation=disabled *.phase=final_answer",
         ACCOUNT: "access_programs prompt storage_routing image reasoning.experimental reasoning.mode",
-        REMOTE: "tools<mcp> input<mcp_*>",
+        REMOTE: "tools<mcp>.* input<mcp_*>",
         STATE: "background* conversation previous_response_id *.status=in_progress *.status=incomplete",
         NOT_YET: """moderation prompt_cache_options *.prompt_cache_breakpoint stream_options reasoning.context
             tool_choice<*> *.async *.caller *.allowed_callers *.defer_loading *.output_schema *<input_audio>

@@ -15,7 +15,7 @@ MADE_UP = HERE / "made_up"
 
 @dataclass
 class Report:
-    """`symptom` is silent or loud. `note` says where the re-enactment departs from the report."""
+    """`symptom` is silent or loud. `note` says where we depart from the report, or why it is missed."""
 
     id: str
     address: str

@@ -50,6 +50,12 @@ def test_a_compressed_answer_that_is_passed_on_undeclared_is_unreadable(tmp_path
     }
 
 
+def test_a_missing_key_must_not_be_a_server_error(tmp_path):
+    flags = ["--runs", 1, "--feature", "key.missing", "--feature", "model"]
+    run = sweep(tmp_path, "fails_without_a_key", family="transport", flags=flags)
+    assert rules(run) == each("error-status", "key.missing")
+
+
 def test_events_in_place_of_an_array_are_invalid(tmp_path):
     flags = ["--runs", 1, "--feature", "stream.json_array"]
     run = sweep(tmp_path, "always_asks_for_events", family="transport", route="gemini:gemini", flags=flags)

@@ -91,3 +91,8 @@ def answers_every_failure_with_an_empty_success(call, forward):
 def always_asks_for_events(call, forward):
     call.path = call.path.replace(":streamGenerateContent", ":streamGenerateContent?alt=sse")
     return forward(call)
+
+
+def fails_without_a_key(call, forward):
+    has_key = any(name in call.handler.headers for name in ("authorization", "x-api-key"))
+    return forward(call) if has_key else call.error(500, "no key to look up")

@@ -31,7 +31,7 @@ def write_request(request):
         model=request["model"],
         input=[item for message in messages for item in _items(message, custom)],
         tools=[_tool(tool) for tool in request.get("tools", ())],
-        tool_choice=_tool_choice(request.get("tool_choice"), more.get("allowed")),
+        tool_choice=_tool_choice(request.get("tool_choice"), more.get("allowed"), request.get("tools", ())),
         parallel_tool_calls=wire.parallel_calls(request),
         max_output_tokens=wire.max_tokens(request),
         temperature=request.get("temperature"),
@@ -58,6 +58,8 @@ def _tool(tool):
     if custom := wire.more(tool).get("custom"):
         form = custom.get("format", {"type": "text"})
         return custom | {"type": "custom", "format": {"type": form["type"], **form.get("grammar", {})}}
+    if tool.get("type", "").startswith("web_search"):
+        return present(type="web_search", user_location=tool.get("user_location"))
     if tool.get("type", "").startswith("code_execution"):
         return {"type": "code_interpreter", "container": {"type": "auto"}}
     return present(
@@ -70,7 +72,14 @@ def _tool(tool):
     )
 
 
-def _tool_choice(choice, allowed):
+def _tool_choice(choice, allowed, offered):
+    if (
+        choice
+        and choice["type"] == "tool"
+        and len(offered) == 1
+        and _tool(offered[0])["type"] == "web_search"
+    ):
+        return "required"
     if allowed:
         tools = [{"type": "function", "name": tool_name(name)} for name in allowed]
         return {"type": "allowed_tools", "mode": _CHOICES[choice["type"]], "tools": tools}

@@ -234,3 +234,8 @@ def test_a_forced_search_stays_a_forced_search(choice, is_right):
     target = {"model": "m", "max_output_tokens": 99, "input": [HELLO], "tools": [{"type": "web_search"}]}
     findings = found(source, target | {"tool_choice": choice}, "openai-responses")
     assert all(outcome == "no-equivalent" for outcome, *_ in findings) is is_right
+
+
+@pytest.mark.parametrize(("backend", "outcome"), [("openai", "no-equivalent"), ("vllm", "dropped")])
+def test_top_k_must_reach_a_chat_backend_that_takes_it(backend, outcome):
+    assert [each[0] for each in found(chat(top_k=40), chat(), backend, "openai-chat")] == [outcome]

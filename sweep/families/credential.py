@@ -19,7 +19,8 @@ LATER_CALLERS = 12
 
 async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
     [first] = await send_once(caller, probe, plain)
-    match None if first.client.breakdown else probe.then:
+    has_arrived = forwarded(first) is not None or is_refusal(first.client)
+    match probe.then if has_arrived and not first.client.breakdown else None:
         case "plain-call":
             return [first, await _later_caller(caller, probe, plain)]
         case "health":

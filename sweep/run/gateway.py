@@ -212,6 +212,8 @@ class GatewaySweep:
         for unit in units:
             unit.supervisor = supervisor
         await in_turns(chain.from_iterable(unit.search.singles() for unit in units), width)
+        if not in_depth:  # in depth, shrinking settles most of them
+            await in_turns(chain.from_iterable(unit.search.untried() for unit in units), width)
         for unit in units:
             self._advance(unit, SHARE_OF_SINGLES)
         if in_depth or is_sticky:

@@ -42,6 +42,9 @@ class Search(Generic[C]):
     def singles(self) -> Iterator[Job]:
         return self._jobs(self._cases.singles())
 
+    def untried(self) -> Iterator[Job]:
+        return self._jobs(self._cases.untried(self._unit))
+
     async def combinations(self) -> Iterator[Job]:
         return self._jobs(await in_thread(self._cases.combinations, self._unit))
 

@@ -37,8 +37,9 @@ class Attempt:
     """`evidence` is the id of its bytes, and empty for an attempt that is only remembered.
 
     `mishap` says how the client's call failed, where that is held against the gateway: `status 502`.
-    A `planned` attempt was named by the plan, not by the search. `size` is that of the request, and
-    `remark` is what its cell says beside the outcome. `forwarded` is the dialect that it was sent on in.
+    A `planned` attempt was named by the plan, not by the search. `size` is that of the first of its
+    `calls`, and `remark` is what its cell says beside the outcome. `forwarded` is the dialect that it
+    was sent on in.
     """
 
     probe: str
@@ -48,6 +49,7 @@ class Attempt:
     mishap: str = ""
     planned: bool = False
     size: int = 0
+    calls: int = 1
     log: str = ""
     remark: str = ""
     sdk_notes: Sequence[SdkNote] = ()
@@ -68,6 +70,7 @@ class Attempt:
             mishap=_mishap(evidence),
             planned=planned,
             size=len(evidence.exchanges[0].client.request.body),
+            calls=len(evidence.exchanges),
             log=evidence.log,
             remark=remark,
             sdk_notes=sdk_notes,

@@ -39,6 +39,9 @@ class Cases(Protocol[C]):
     def singles(self) -> Sequence[C]:
         """The least that gives every cell a value."""
 
+    def untried(self, unit: Unit[C]) -> Sequence[C]:
+        """Cases for the features that shared a probe which cleared none of them."""
+
     def combinations(self, unit: Unit[C]) -> Sequence[C]:
         """Blocks while an array is built."""
 

@@ -80,10 +80,13 @@ class FeatureRows:
         rows = () if PLAIN in refused else self._space.rows(self._strength)
         return [self._cleared(row, refused) for row in rows]
 
-    def uncovered(self, unit: Unit[Row]) -> Sequence[Row]:
+    def untried(self, unit: Unit[Row]) -> Sequence[Row]:
         unsent = (name for name in self._sendable() if self._rows.own_row(name) not in unit.sent)
-        if untried := [self._rows.own_row(name) for name in unsent if not self.carriers(unit, name)]:
-            return untried  # the probe that they shared cleared none of them
+        return [self._rows.own_row(name) for name in unsent if not self.carriers(unit, name)]
+
+    def uncovered(self, unit: Unit[Row]) -> Sequence[Row]:
+        if untried := self.untried(unit):
+            return untried
         if self._asked or not self._space.base or PLAIN in (refused := self._refused(unit)):
             return ()
         return self._space.cover_again(self._strength, self._came_through(unit), refused)

@@ -42,12 +42,13 @@ def blame(mishap: str, own: Sequence[Attempt], control: Sequence[Attempt], *, co
         return Blame(False, is_settled=tries >= FEWEST_TRIES)
     if len(control) < CONTROL_TRIES:
         return Blame(always and not control_met, is_settled=False, needs_control=tries > 1)
-    # The first meeting is why the probe was picked, so only the others count.
-    if _chance(met - 1, tries - 1, control_met, len(control)) < CHANCE:
+    # The first meeting is why the probe was picked, so only the others count. Each call can meet noise.
+    again, calls = met - 1, sum(attempt.calls for attempt in own[1:])
+    if _chance(again, calls, control_met, len(control)) < CHANCE:
         return Blame(True)
     if tries >= MOST_TRIES:
-        return Blame(always)
-    is_ordinary = not always and (met - 1) * len(control) <= control_met * (tries - 1)
+        return Blame(always and calls < tries)
+    is_ordinary = not always and again * len(control) <= control_met * calls
     return Blame(always and not control_met, is_settled=is_ordinary and tries >= FEWEST_TRIES)
 
 

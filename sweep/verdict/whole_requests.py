@@ -61,6 +61,9 @@ class WholeRequests:
     def singles(self) -> Sequence[str]:
         return list(self._wholes)
 
+    def untried(self, unit: Unit[str]) -> Sequence[str]:
+        return ()
+
     def combinations(self, unit: Unit[str]) -> Sequence[str]:
         return ()
 

@@ -32,6 +32,8 @@ ANTHROPIC_ONLY = """thinking.signature redacted_thinking thinking.every_round th
 EFFORT = "output_config.effort output_config.effort.medium output_config.effort.high"
 TOP_EFFORT = "output_config.effort.xhigh output_config.effort.max"
 CUT_SHORT = "stop_reason.max_tokens stop_reason.max_tokens.empty thinking.only"
+SEVERAL_CALLS = """tool_use.parallel tool_use.text_between tool_use.many
+    tool_use.other_tool tool_use.repeated"""
 SIGNATURES = "thinking.signature thinking.signature.long thinking.second_block"
 LONG_NAMES = "tools.name.long tools.name.long.alike"
 MEDIA_IN_RESULTS = "tool_result.image tool_result.image.alone tool_result.document"
@@ -84,8 +86,8 @@ NO_EQUIVALENT = {
             service_tier.flex service_tier.priority image.detail.high image.detail.original document.file_id
             audio.wav audio.mp3 modalities.audio metadata prompt_cache_retention prediction messages.refusal
             tools.custom""",
-        "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens",
-        "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens",
+        "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
+        "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "round-trip": f"{SIGNED_THINKING} thinking.signature.long thinking.second_block",
     },
 }
@@ -110,17 +112,22 @@ def test_a_faithful_translation_loses_only_what_has_no_place(tmp_path, route):
     ("route", "fault", "family", "features", "outcome"),
     [
         (TO_CHAT, "forgets_the_parallel_switch", "request", "disable_parallel_tool_use", "dropped"),
-        (TO_RESPONSES, "weakens_required_to_auto", "request", "tool_choice.any", "altered"),
+        (
+            TO_RESPONSES,
+            "weakens_required_to_auto",
+            "request",
+            "tool_choice.any tool_choice.hosted",
+            "altered",
+        ),
         (TO_GEMINI, "sends_tool_errors_as_output", "request", "tool_result.is_error", "dropped"),
         (TO_OLLAMA, "forgets_the_top_k_option", "request", TOP_K, "dropped"),
         (TO_GEMINI, "counts_cache_reads_as_fresh", "reply", "usage.cache_read_input_tokens", "dropped"),
         (TO_OLLAMA, "ends_calls_as_end", "reply", "stop_reason.tool_use", "altered"),
-        (TO_RESPONSES, "ends_length_as_end", "stream", CUT_SHORT, "altered"),
         (TO_CHAT, "stops_at_done_marker", "stream", "text.done_marker", "altered"),
-        (FROM_CHAT, "numbers_every_call_zero", "stream", "tool_use.parallel", "invalid"),
+        (FROM_CHAT, "numbers_every_call_zero", "stream", SEVERAL_CALLS, "invalid"),
         (TO_CHAT, "returns_ids_as_sanitized", "round-trip", "tool_use.id.punctuation", "altered"),
         (TO_RESPONSES, "forgets_encrypted_reasoning", "round-trip", SIGNATURES, "dropped"),
-        (TO_GEMINI, "drops_retry_after", "fault", "retry-after", "dropped"),
+        (TO_GEMINI, "drops_retry_after", "fault", "retry-after stream.retry-after", "dropped"),
         (TO_CHAT, "quotes_backend_key", "credential", "backend_key.error", "leaked"),
     ],
 )
@@ -129,6 +136,11 @@ def test_a_fault_of_translation_shows_in_its_own_cell_and_no_other(
 ):
     run = sweep(tmp_path, fault, route=route, family=family, flags=["--runs", 2])
     assert unclean(run) == boundary(route, family) | each(features, outcome)
+
+
+def test_a_length_limit_passed_off_as_an_end_also_leaves_cut_arguments_unexplained(tmp_path):
+    run = sweep(tmp_path, "ends_length_as_end", route=TO_RESPONSES, family="stream", flags=["--runs", 2])
+    assert unclean(run) == each(CUT_SHORT, "altered") | {"tool_use.input.truncated": "invalid"}
 
 
 def test_a_misspelled_key_is_invalid_where_the_backend_refuses_it(tmp_path):

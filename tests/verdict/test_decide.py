@@ -6,6 +6,7 @@ import pytest
 
 from sweep.plan.probe import MODEL
 from sweep.store.records import Outcome
+from sweep.verdict.attempt import CONTROL, SMOKE
 from sweep.verdict.decide import decide
 from sweep.verdict.rows import PLAIN
 from sweep.verdict.whole_requests import WholeRequests
@@ -51,3 +52,15 @@ def test_a_cell_is_disclosed_only_if_every_loss_is_in_every_run(cell_of):
 
 def test_no_attempt_leaves_a_cell_as_planned(cell_of):
     assert cell_of([]).outcome == "not-run"
+
+
+def test_a_probe_of_many_calls_is_not_blamed_for_meeting_more_noise():
+    control = replace(SPACE.probe(PLAIN, MODEL), id=CONTROL, family=SMOKE)
+    plain = [attempt(control, CLEAN if number % 7 else failed(502), number) for number in range(150)]
+    answers = [*[failed(502)] * 14, *[CLEAN] * 6]
+
+    def outcome(calls):
+        own = [replace(attempt(TOP_K, answer, number), calls=calls) for number, answer in enumerate(answers)]
+        return decide(rows(), plain + own, planned_cells(["top_k"])).cells[0].outcome
+
+    assert (outcome(calls=1), outcome(calls=6)) == ("flaky", "preserved")

@@ -26,12 +26,17 @@ def misshapen(client: Call) -> FindingRecord | None:
     dialect = DIALECTS[client.dialect]
     if succeeded(client):
         flaw = _flaw_of_event(client) if client.stream else ""
-    elif _fits(json_of(client.response), dialect.writer.error(client.status, _MESSAGE)):
-        flaw = ""
+    elif _fits(body := json_of(client.response), model := dialect.writer.error(client.status, _MESSAGE)):
+        return _unmarked(body, model)
     else:
         shown = " ".join(client.response.body[:200].split()) or "an empty body"
         flaw = f"the error is not in {dialect.vendor}'s shape: {shown}"
     return about("error", Outcome.INVALID, "error-shape", flaw) if flaw else None
+
+
+def is_readable(flaw: FindingRecord | None) -> bool:
+    """Of what `misshapen` found: whether the vendor's SDKs still find the error's message and kind."""
+    return flaw is None or flaw.field == _MARK
 
 
 def mistyped(client: Call, backend_status: int = 0) -> FindingRecord | None:
@@ -74,17 +79,28 @@ def is_in_own_shape(call: Call) -> bool:
 
 
 _MESSAGE = "any text"
+_MARK = "error.mark"
 
 
 def _fits(body: Json, model: Json) -> bool:
-    """The message is text, and stands where the vendor puts it. So do the envelope's own marks."""
+    """The message is text, and stands where the vendor puts it."""
     if not isinstance(model, dict):
         return isinstance(body, str)
     if not isinstance(body, dict):
         return False
     inner = next(key for key, value in model.items() if value == _MESSAGE or isinstance(value, dict))
-    marks = {key: value for key, value in model.items() if key != inner and isinstance(model[inner], dict)}
-    return _fits(body.get(inner), model[inner]) and all(body.get(key) == marks[key] for key in marks)
+    return _fits(body.get(inner), model[inner])
+
+
+def _unmarked(body: Json, model: Json) -> FindingRecord | None:
+    """An envelope may have constants beside the error that it wraps."""
+    if not (isinstance(body, dict) and isinstance(model, dict) and isinstance(model.get("error"), dict)):
+        return None
+    for key, mark in model.items():
+        if key != "error" and body.get(key) != mark:
+            message = f"the error is readable, but its envelope lacks {key}: {mark!r}"
+            return about(_MARK, Outcome.INVALID, "error-shape", message)
+    return None
 
 
 def _has_keys(body: Json, model: Json) -> bool:

@@ -7,7 +7,15 @@ from msgspec.structs import replace
 
 from sweep.conversation import Text
 from sweep.dialects import DIALECTS
-from sweep.families.errors import KEY_REFUSALS, is_in_own_shape, lost_code, lost_message, misshapen, mistyped
+from sweep.families.errors import (
+    KEY_REFUSALS,
+    is_in_own_shape,
+    is_readable,
+    lost_code,
+    lost_message,
+    misshapen,
+    mistyped,
+)
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import TOO_MANY_REQUESTS, breakdown, obstacle
 from sweep.families.reading import Assessment, forwarded, record, reply_of, succeeded
@@ -68,7 +76,8 @@ def relayed_failure(exchange: Exchange, fault: str) -> Findings:
     elif not succeeded(client):
         is_about_the_request = fault == "status"  # an error inside a 200 does not say whose fault it is
         yield None if is_about_the_request else _retried_otherwise(client, 500, "broken answer")
-        yield misshapen(client) or lost_message(client, backend, fault)
+        yield (flaw := misshapen(client))
+        yield lost_message(client, backend, fault) if is_readable(flaw) else None
     elif not _is_passed_on_as_it_was(client, backend, fault):
         yield from _relayed_break(client, backend, fault)
 
@@ -93,9 +102,8 @@ def _relayed_status(client: Call, backend: Call, fault: str) -> Findings:
     if "retry-after" in backend.response.headers and "retry-after" not in client.response.headers:
         yield record(Outcome.DROPPED, "retry-after", "the Retry-After header did not reach the client")
     yield lost_message(client, backend, fault)
-    if flaw := misshapen(client):
-        yield flaw
-    elif not succeeded(client) and is_in_own_shape(backend):
+    yield (flaw := misshapen(client))
+    if is_readable(flaw) and not succeeded(client) and is_in_own_shape(backend):
         yield mistyped(client, backend.status)
         yield lost_code(client, backend, fault)
 

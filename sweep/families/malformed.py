@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sweep.conversation import Json
-from sweep.families.errors import misshapen, mistyped
+from sweep.families.errors import is_readable, misshapen, mistyped
 from sweep.families.family import Family, Stage
 from sweep.families.obstacles import (
     TOO_MANY_REQUESTS,
@@ -33,7 +33,8 @@ def _shape(exchange: Exchange) -> FindingRecord | None:
         return record(
             Outcome.NO_EQUIVALENT, "not-refused", "the request was taken, so there is no error to read"
         )
-    return misshapen(client) or mistyped(client)
+    flaw = misshapen(client)
+    return (mistyped(client) or flaw) if is_readable(flaw) else flaw
 
 
 def _finding(exchange: Exchange) -> FindingRecord | None:

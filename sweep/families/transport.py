@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import unquote
 
+from sweep.backends.registry import backend_named
 from sweep.conversation import Text
 from sweep.dialects import DIALECTS
 from sweep.families.errors import about
@@ -77,8 +78,13 @@ def _headers(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
         if name not in got:
             yield about(name, Outcome.INVALID, "header", f"the backend requires the header {name}")
     for name in (name for name in endpoint.feature_headers if name not in endpoint.required_headers):
-        if lost := sorted(_listed(client, name) - _listed(backend, name)):
+        if not (lost := sorted(_listed(client, name) - _listed(backend, name))):
+            continue
+        if backend_named(terms.backend or backend.dialect).dialect == backend.dialect:
             yield about(name, Outcome.DROPPED, "header", f"{name}: {lost[0]} did not reach the backend")
+        else:
+            message = f"{terms.backend} only imitates this API, and is not known to take {name}"
+            yield about(name, Outcome.NO_EQUIVALENT, "header", message)
 
 
 def _listed(call: Call, header: str) -> set[str]:

@@ -55,6 +55,13 @@ TABLE = (
         "error-type",
         families="fault malformed",
     ),
+    Row(
+        COSMETIC,
+        "The vendor's SDK reads the error; only a client that checks types minds.",
+        "error-shape",
+        "error.mark",
+        families="fault malformed",
+    ),
     Row(CHANGES, "Some clients cannot show the models.", "model-listing", families="endpoint"),
     Row(BREAKS, "The client cannot tell what went wrong, or act on it.", "error-* silent-end"),
     Row(BREAKS, "The client gets another answer than its own.", "callers-mixed garbled content-type"),

@@ -8,6 +8,7 @@ from sweep.dialects import DIALECTS
 from sweep.families import FAMILIES
 from sweep.plan.probe import FAULT_MESSAGE
 from sweep.store.records import Breakdown, Call, Exchange, Message, Observed, Terms
+from sweep.verdict.impact import impact_of
 
 ANTHROPIC, CHAT, GEMINI = "anthropic", "openai-chat", "gemini"
 TEXT = 'data: {"choices":[{"index":0,"delta":{"role":"assistant","content":"It is"}}]}\n\n'
@@ -70,6 +71,23 @@ def rules(client, backend, fault="status"):
 )
 def test_an_error_keeps_its_status_class_and_words_in_the_clients_shape(client, backend, expected):
     assert rules(client, backend) == expected
+
+
+@pytest.mark.parametrize(
+    ("inner", "expected"),
+    [
+        ({"type": "rate_limit_error", "message": FAULT_MESSAGE}, [("error.mark", "cosmetic")]),
+        (
+            {"type": "api_error", "message": FAULT_MESSAGE},
+            [("error.mark", "cosmetic"), ("error.type", "changes")],
+        ),
+        (FAULT_MESSAGE, [("error", "breaks")]),
+    ],
+)
+def test_an_envelope_without_its_mark_breaks_nothing_and_hides_nothing(inner, expected):
+    exchange = Exchange(client=call(ANTHROPIC, 429, {"error": inner}), backend=[error(CHAT, 429)])
+    findings = FAMILIES["fault"].assess([exchange], Terms(fault="status")).findings
+    assert [(each.field, impact_of(each, "fault")) for each in findings] == expected
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
+from sweep.families import FAMILIES
 from sweep.rig.watching import before_round_trips
+from sweep.store.records import Call, Exchange, Message, Terms
 from tests.sweeps.harness import sweep
 
 
@@ -20,6 +22,18 @@ def test_a_swapped_model_and_lost_headers_show_in_their_own_cells(tmp_path):
     run = sweep(tmp_path, "swaps_the_model", "drops_feature_headers", family="transport", flags=["--runs", 1])
     headers = "required_headers anthropic-beta anthropic-beta.several stream.anthropic-beta"
     assert rules(run) == each("model", "model stream.model") | each("header", headers)
+
+
+@pytest.mark.parametrize(("backend", "outcome"), [("anthropic", "dropped"), ("deepseek", "no-equivalent")])
+def test_a_beta_flag_is_owed_only_to_a_backend_whose_own_dialect_has_it(backend, outcome):
+    def call(more):
+        request = Message(headers={"content-type": "application/json", "anthropic-version": "1", **more})
+        answer = Message(body="{}")
+        return Call(path="/v1/messages", dialect="anthropic", request=request, response=answer, status=200)
+
+    exchange = Exchange(client=call({"anthropic-beta": "flag"}), backend=[call({})])
+    [finding] = FAMILIES["transport"].assess([exchange], Terms(backend=backend, check="headers")).findings
+    assert (finding.field, finding.outcome) == ("anthropic-beta", outcome)
 
 
 def test_a_wrong_content_type_and_a_shared_buffer_show_in_their_own_cells(tmp_path):

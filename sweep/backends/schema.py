@@ -88,16 +88,20 @@ class Need(Fact):
 
 
 class Sending(Fact):
-    """A `part` of an answer that comes only if `asked` or `never`, or the `style` of its streams."""
+    """A `part` of an answer that comes only if `asked` or `never`, or the `style` of its streams.
+
+    `never` names the features of an answer that it does not send, though its dialect has them.
+    """
 
     part: Part | None = None
     comes: Literal["asked", "never"] = "asked"
     style: tuple[Annotated[str, _among(list(STYLES), "style")], ...] = ()
+    never: tuple[_Words, ...] = ()
 
     @model_validator(mode="after")
     def _select(self) -> Self:
-        if bool(self.part) == bool(self.style):
-            raise ValueError("give either `part` or `style`")
+        if sum(map(bool, (self.part, self.style, self.never))) != 1:
+            raise ValueError("give either `part` or `style` or `never`")
         return self
 
 

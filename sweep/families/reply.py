@@ -59,7 +59,15 @@ def judge_reply(exchange: Exchange, owned: Collection[str] = ()) -> Judgement:
     sides = source, target, DIALECTS[backend.dialect], DIALECTS[client.dialect]
     around = [each for each in (*compare_envelopes(*sides), *_mislabelled(client)) if each.path in owned]
     findings = [each for each in judgement.findings if not _is_emptied_reasoning(each, source)]
+    if _has_no_order(backend, client):
+        findings = [each for each in findings if each.rule != "event.order"]
     return Judgement([*findings, *report_split(*sides), *around], judgement.unread)
+
+
+def _has_no_order(backend: Call, client: Call) -> bool:
+    """Reasoning, text and calls in fields of one message have none, and a library's list prescribes none."""
+    is_in_fields = DIALECTS[backend.dialect].traits.one_text_field and not backend.stream
+    return is_in_fields and not DIALECTS[client.dialect].is_wire
 
 
 def _as_meant(source: Reply) -> Reply:

@@ -8,10 +8,9 @@ import msgspec
 from sweep.backends.sending import asks_for_usage
 from sweep.families.as_backend import rules_at
 from sweep.families.reading import Assessment, body_of, forwarded, owner_of, storable
-from sweep.oracle.backend_needs import UNASKED
+from sweep.oracle.backend_needs import UNASKED, WITHHELD
 from sweep.store.records import Exchange, FindingRecord, Outcome, Terms
 
-WITHHELD = "backend.withheld"
 _EVENT = re.compile(r"events\[(\d+)\]")
 
 

@@ -14,6 +14,7 @@ from sweep.oracle.finding import Finding
 from sweep.oracle.ledger import Ledger
 
 NEEDS, UNASKED = "backend.needs", "backend.unasked"
+WITHHELD = "backend.withheld"
 _FIELDS = {
     "reasoning-back": "reasoning",
     "call-signature": "reasoning.signature",

@@ -8,7 +8,7 @@ from sweep.oracle.fields import field_of, is_plain_text
 from sweep.oracle.ledger import Ledger
 from sweep.oracle.matches import Match
 from sweep.oracle.passages import letters_of
-from sweep.oracle.values import same_json
+from sweep.oracle.values import same_item
 
 _TYPE_SPELLINGS = {"image/jpg": "image/jpeg", "audio/mp3": "audio/mpeg", "audio/x-wav": "audio/wav"}
 _TEXT_STATES = {
@@ -42,7 +42,7 @@ def compare_block(ledger: Ledger, match: Match) -> None:
             what = f"is now sent as {target.author}"
             ledger.add("altered", "event.author", field_of(source), what, ledger.path(source), source, target)
     elif isinstance(source, Opaque) and isinstance(target, Opaque):
-        if ledger.same_dialect and not same_json(source.value, target.value):
+        if ledger.same_dialect and not same_item(source.value, target.value):
             ledger.changed("event.present", "item", ledger.path(source), source, target)
         elif not ledger.same_dialect and ledger.source_dialect.is_wire and ledger.target_dialect.is_wire:
             ledger.boundary(

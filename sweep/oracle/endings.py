@@ -52,7 +52,7 @@ def compare_stops(ledger: Ledger, source: Reply, target: Reply) -> None:
         ledger.absent("stop.class", "stop", "stop", one)
     elif one.value == other.value or _is_explained(ledger, source, target, {one.value, other.value}):
         _compare_sequences(ledger, source, target)
-    elif _is_lacking(ledger, one.value, other.value):
+    elif _is_lacking(ledger, one.value, other.value) or _is_undefined(source):
         ledger.boundary("stop.class", "stop", f"was {one.value}", "stop", one, other)
     else:
         ledger.add(
@@ -91,6 +91,14 @@ def _is_lacking(ledger: Ledger, one: str, other: str) -> bool:
     if one == "filter":
         return not ledger.place("stop.filter") and other != "length"
     return one not in _CLASSES and not ledger.same_dialect
+
+
+def _is_undefined(source: Reply) -> bool:
+    """A reason that a server made up has no place even in its own dialect."""
+    stop = source.stop
+    if stop is None or stop.value in _CLASSES:
+        return False
+    return any(each.rule == "contract.value" and each.at == stop.at for each in source.violations)
 
 
 def _compare_sequences(ledger: Ledger, source: Reply, target: Reply) -> None:

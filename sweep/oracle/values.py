@@ -5,6 +5,8 @@ from decimal import Decimal
 from sweep.conversation import Json
 from sweep.dialects.jsontext import BROKEN, TOO_DEEP, dump, parse
 
+_TOOL_INPUTS = ("input", "arguments", "args")
+
 
 def same_json(left: Json, right: Json) -> bool:
     if type(left) is not dict and type(left) is not list:
@@ -22,6 +24,23 @@ def same_json(left: Json, right: Json) -> bool:
                 return False
             pending += zip(one, other, strict=True)
         elif not _same_leaf(one, other):
+            return False
+    return True
+
+
+def same_item(left: Json, right: Json) -> bool:
+    """For an item of a vendor's own, in which `null` equals absent, other than in a tool's input."""
+    pending = [(left, right)]
+    for one, other in pending:
+        if type(one) is type(other) is dict:
+            for key in one.keys() | other.keys():
+                if key not in _TOOL_INPUTS:
+                    pending.append((one.get(key), other.get(key)))
+                elif not same_json(one.get(key), other.get(key)):
+                    return False
+        elif type(one) is type(other) is list and len(one) == len(other):
+            pending += zip(one, other, strict=True)
+        elif not same_json(one, other):
             return False
     return True
 

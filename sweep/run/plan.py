@@ -10,6 +10,7 @@ from typing import Any
 
 from sweep.agents.programs import load_agents
 from sweep.backends.registry import backends_digest, use_probe_folder
+from sweep.backends.rules import rules_for_call
 from sweep.datafiles import suggestion
 from sweep.drivers.interface import Gateway, Route
 from sweep.errors import InputError
@@ -78,7 +79,10 @@ class RunPlan:
             signed = signature("signed in a profile", forwarded, route.client)
             return WholeRequests(family.name, requests, plain, signed, route.unsupported, live=family.live)
         space = self._catalog.space(family.name, route.client, forwarded, route.model)
-        return FeatureRows(family, space, plain, settings.strength, settings.features, route.unsupported)
+        facts = rules_for_call(route.backend, forwarded, route.model).sends if family.judges_answers else ()
+        unreal = {feature: fact.about for fact in facts for feature in fact.never}
+        asked = settings.features
+        return FeatureRows(family, space, plain, settings.strength, asked, route.unsupported, unreal)
 
     def features(self, family: Family, route: Route, forwarded: str) -> Mapping[str, bool]:
         """Those of `cases`, which routes between the same dialects share."""

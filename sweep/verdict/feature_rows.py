@@ -7,11 +7,22 @@ from functools import cached_property
 
 import msgspec
 
+from sweep.oracle.backend_needs import WITHHELD
 from sweep.oracle.fields import is_core
 from sweep.plan.loading import FamilyTraits
 from sweep.plan.probe import MODEL, Probe
 from sweep.plan.space import Row, Space
-from sweep.store.records import LOSSES, NOTHING_INVENTED, Cause, Cell, Evidence, Outcome, Tally
+from sweep.store.records import (
+    LOSSES,
+    MEASURED,
+    NOTHING_INVENTED,
+    Cause,
+    Cell,
+    Evidence,
+    FindingRecord,
+    Outcome,
+    Tally,
+)
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Charge
 from sweep.verdict.impact import is_loud
@@ -26,10 +37,31 @@ def _is_untold(attempt: Attempt, key: FindingKey) -> bool:
     return key.outcome in LOSSES and not attempt.discloses(key)
 
 
+def _never_sent(cell: Cell, why: str) -> Cell:
+    """An answer that could not have come neither accuses nor clears."""
+    outcome, trigger = Outcome.NO_EQUIVALENT, [cell.feature]
+    message = f"the backend would never send this: {why}"
+    finding = FindingRecord(outcome=outcome, rule=WITHHELD, message=message, owner=cell.feature)
+    cause = Cause(
+        outcome=outcome, finding=finding, trigger=trigger, reproduced=1, runs=1, evidence=cell.evidence
+    )
+    return msgspec.structs.replace(
+        cell,
+        outcome=outcome,
+        causes=[cause],
+        trigger=trigger,
+        reproduced=1,
+        runs=1,
+        disclosed=False,
+        reason="",
+    )
+
+
 class FeatureRows:
     """With features `asked` for by name, one row of them all replaces the array.
 
     `unsupported` are patterns of `family:feature`. `plain` is the route's plain probe.
+    `unreal` says, by feature, why the route's backend would never send it.
     """
 
     def __init__(
@@ -40,7 +72,9 @@ class FeatureRows:
         strength: int,
         asked: Sequence[str] = (),
         unsupported: Sequence[str] = (),
+        unreal: Mapping[str, str] | None = None,
     ) -> None:
+        self._unreal = unreal or {}
         self._family, self._space, self._plain, self._strength = family, space, plain, strength
         self._asked, self._unsupported, self._known = asked, unsupported, set(space.features)
         self._rows = Rows(space)
@@ -125,13 +159,18 @@ class FeatureRows:
         return self._charges.witnesses(unit)
 
     def charges(self, unit: Unit[Row], features: Sequence[str]) -> dict[str, list[Charge[Row]]]:
-        return self._charges.charges(unit, features)
+        return {
+            feature: [each for each in charges if self._unreal.keys().isdisjoint({*each.trigger} - {feature})]
+            for feature, charges in self._charges.charges(unit, features).items()
+        }
 
     def carriers(self, unit: Unit[Row], feature: str) -> list[Attempt]:
         return self._charges.carriers(unit, feature)
 
     def annotated(self, unit: Unit[Row], cell: Cell) -> Cell:
         """SDK notes of the feature's own probe. The base feature also takes those that need a combination."""
+        if cell.feature in self._unreal and cell.outcome in MEASURED:
+            return _never_sent(cell, self._unreal[cell.feature])
         if cell.outcome is Outcome.PRESERVED and (carrier := self.carriers(unit, cell.feature)[0]).is_invalid:
             flaw = next(found[0] for key, found in carrier.findings.items() if key.outcome is Outcome.INVALID)
             reason = f"it came through, but the plain probe itself is invalid: {flaw.message}"

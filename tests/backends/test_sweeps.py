@@ -38,6 +38,13 @@ def test_nor_has_it_one_for_a_chat_client_in_any_default_family(tmp_path, backen
     assert sum(cell.outcome == "preserved" for cell in run.cells) > len(run.cells) / 2
 
 
+def test_an_answer_that_the_backend_never_sends_is_not_measured(tmp_path):
+    for backend, outcome in (("deepseek", "no-equivalent"), ("vllm", "preserved")):
+        run = narrow(tmp_path / backend, backend=backend, family="reply", features="tool_use.type.absent")
+        assert cell_of(run, "tool_use.type.absent").outcome == outcome
+        assert cell_of(run, "tool_use").outcome == "preserved"
+
+
 def test_a_key_that_the_backend_refuses_fails_aloud_and_only_there(tmp_path):
     options = {"family": "request", "features": "max_tokens"}
     run = narrow(tmp_path / "a", "sends_the_old_max_tokens", backend="openai-chat", **options)

@@ -131,6 +131,35 @@ def test_a_call_under_a_plain_stop_must_reach_another_dialect_as_a_call():
     assert [loss.rule for loss in losses("reply", CHAT, answer, "anthropic", wrong)] == ["stop.class"]
 
 
+def test_a_null_in_a_vendors_item_equals_absent_but_not_in_a_tools_input():
+    answer = sent("reply", "anthropic", "hosted.web_search")
+
+    def rules(before, added):
+        assert before in answer
+        passed_on = answer.replace(before, f"{added}, {before}")
+        return [loss.rule for loss in losses("reply", "anthropic", answer, "anthropic", passed_on)]
+
+    assert rules('"type": "server_tool_use"', '"caller": null') == []
+    assert rules('"query"', '"site": null') == ["event.present"]
+
+
+def test_a_made_up_finish_reason_may_be_put_right_but_not_a_defined_one():
+    plain = sent("reply", CHAT)
+    assert losses("reply", CHAT, sent("reply", CHAT, "stop_reason.unknown"), CHAT, plain) == []
+    paused, ended = sent("reply", "anthropic", "stop_reason.pause_turn"), sent("reply", "anthropic")
+    assert [loss.rule for loss in losses("reply", "anthropic", paused, "anthropic", ended)] == ["stop.class"]
+
+
+@pytest.mark.parametrize(("backend", "rules"), [(CHAT, []), ("anthropic", ["event.order"])])
+def test_a_library_may_list_the_fields_of_a_message_in_any_order(backend, rules):
+    call = {"type": "tool_call", "id": "call_Kd8Pw2Xn6GvA", "name": "get_weather", "author": "assistant"}
+    text = {"type": "text", "text": "I will look that up for you.", "author": "assistant"}
+    events = [call | {"arguments": {"city": "Lisbon"}}, text]
+    listed = json.dumps({"events": events, "stop": "tool", "usage": {"input": 1234, "output": 87}})
+    answer = sent("reply", backend, "tool_use.text_before")
+    assert [loss.rule for loss in losses("reply", backend, answer, "neutral", listed)] == rules
+
+
 def test_a_repeated_name_is_a_fault_only_where_the_gateway_repeats_it():
     once, repeated = sent("stream", CHAT, "tool_use"), sent("stream", CHAT, "tool_use.name.repeated")
     assert losses("stream", CHAT, repeated, CHAT, once) == []

@@ -41,6 +41,7 @@ def test_every_rule_has_a_row():
     [
         ("request", "rejected", "rejected", "", "breaks"),
         ("stream", "invalid", "stream.index", "stream", "breaks"),
+        ("stream", "invalid", "stream.role", "stream", "changes"),
         ("credential", "leaked", "key-redirected", "", "breaks"),
         ("request", "altered", "result.link", "result.call_id", "breaks"),
         ("reply", "dropped", "event.present", "call", "breaks"),

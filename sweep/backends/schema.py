@@ -13,7 +13,7 @@ FORMAT_VERSION = 1
 KINDS_OF_FACT = ("refuses", "ignores", "takes", "needs", "sends")
 
 Condition: TypeAlias = Literal["reasoning", "no-reasoning", "tools"]
-Needed: TypeAlias = Literal["reasoning-back", "call-signature", "system-first"]
+Needed: TypeAlias = Literal["reasoning-back", "call-signature", "system-first", "own-reasoning"]
 Part: TypeAlias = Literal["stream-usage", "reasoning", "reasoning-text", "calls", "logprobs"]
 
 

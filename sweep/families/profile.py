@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sweep.agents.ending import ending_of
 from sweep.agents.imitation import Imitator
+from sweep.conversation import Reasoning
 from sweep.dialects import DIALECTS
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import obstacle
@@ -11,6 +12,7 @@ from sweep.families.reading import Assessment, reply_of, request_of
 from sweep.families.recorded import assess_whole_request
 from sweep.families.reply import assess_reply
 from sweep.families.task_ending import failure_of
+from sweep.oracle.backend_needs import NEEDS
 from sweep.plan.loops import Imitation
 from sweep.plan.probe import Probe
 from sweep.store.records import FAILURES, Exchange, FindingRecord, Outcome, Terms
@@ -44,11 +46,24 @@ def _losses(calls: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
             yield finding
     for turn in turns[-1:]:  # its request holds all the others
         findings = assess_whole_request([turn], terms).findings
+        _charge_own_reasoning(findings, turns)
         yield from (each for each in findings if not each.blocking and not _is_restored(each, turns))
     for turn in turns:
         # Whether this agent minds a breach of a stream's grammar is shown by the task.
         findings = assess_reply([turn], terms).findings
         yield from (each for each in findings if each.outcome is not Outcome.INVALID and not each.blocking)
+
+
+def _charge_own_reasoning(findings: Sequence[FindingRecord], turns: Sequence[Exchange]) -> None:
+    """One request cannot show that its reasoning is the backend's own, but the turns before it can."""
+    issued = (event for turn in turns for call in turn.backend for event in reply_of(call).events)
+    signatures = [event.signature for event in issued if isinstance(event, Reasoning) and event.signature]
+    if not any(signature in turns[-1].client.request.body for signature in signatures):
+        return
+    for finding in findings:
+        if (finding.rule, finding.field, finding.target_path) == (NEEDS, "reasoning", ""):
+            finding.outcome, finding.rule = Outcome.DROPPED, "event.present"
+            finding.message = "reasoning text is absent, though the client gave back the backend's signature"
 
 
 def _is_restored(finding: FindingRecord, turns: Sequence[Exchange]) -> bool:

@@ -47,7 +47,7 @@ def demands(rules: Rules, contents: Contents) -> Iterator[Demand]:
             ]
             calls = (_first_call(turn) for turn in _turns(events[max(asked, default=0) :]))
             yield from (Demand(need, call, "signature" in call.traits) for call in calls if call)
-        else:
+        elif need.what == "reasoning-back":
             # An empty text under the right key meets it, and reads as no reasoning at all.
             takes = [fact for fact in rules.takes if "reasoning" in fact.fields]
             holders = {item.at[:2] for fact in takes for item in contents.by_key(fact)}
@@ -71,6 +71,22 @@ def report_needs(ledger: Ledger, rules: Rules, source: Contents, target: Content
                 _refuse(ledger, demand, *given, "is absent")
         elif not ledger.same_dialect or demand.is_met:
             _report_not_given(ledger, demand, original)
+
+
+def excuse_others_reasoning(ledger: Ledger, rules: Rules) -> None:
+    """Another vendor's reasoning may be left out for a backend that takes back only its own."""
+    need = next((need for need in rules.needs if need.what == "own-reasoning"), None)
+    if need is None or ledger.same_dialect:
+        return
+    extension = ledger.target_traits.signature_extension
+    others = {
+        ledger.path(event)
+        for event in ledger.missing
+        if isinstance(event, Reasoning) and not (event.signature and extension in event.at)
+    }
+    for index, finding in enumerate(ledger.findings):
+        if finding.outcome == "dropped" and finding.path in others:
+            ledger.findings[index] = finding.excused(NEEDS, f"it is not the backend's own: {need.about}")
 
 
 def report_unasked(ledger: Ledger, rules: Rules, source: Contents, target: Contents) -> None:

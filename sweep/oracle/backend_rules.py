@@ -8,7 +8,7 @@ from sweep.backends.rules import Rules
 from sweep.backends.schema import RequestFact
 from sweep.conversation import Reasoning, Setting, ToolCall, ToolResult
 from sweep.dialects import dialect_named
-from sweep.oracle.backend_needs import report_needs, report_unasked
+from sweep.oracle.backend_needs import excuse_others_reasoning, report_needs, report_unasked
 from sweep.oracle.breaches import Locator
 from sweep.oracle.fact_matching import Contents, Item, is_at
 from sweep.oracle.finding import Finding, Judgement
@@ -56,6 +56,9 @@ def judge_for_backend(source_dialect: str, source: Contents, target: Contents, r
     )
     unread = judge_requests_in(ledger).unread
     _excuse(ledger, rules, source)
+    if same_dialect:
+        _excuse_extensions(ledger, rules, source)
+    excuse_others_reasoning(ledger, rules)
     _report_refused(ledger, rules, source, target)
     report_needs(ledger, rules, source, target)
     report_unasked(ledger, rules, source, target)
@@ -113,10 +116,17 @@ def _is_about(finding: Finding, item: Item) -> bool:
     return finding.field == "unread" and finding.source_path == json_path(item.at, {})
 
 
-def _excused(finding: Finding, excuse: Excuse) -> Finding:
-    what = finding.message.partition("; the target has")[0].partition(" breaks the contract")[0]
-    message = f"{what}; {excuse.why}"
-    return replace(finding, outcome="no-equivalent", rule=excuse.rule, message=message, native="")
+def _excuse_extensions(ledger: Ledger, rules: Rules, source: Contents) -> None:
+    """Within one dialect, a control in another server's spelling need reach only a backend that takes it."""
+    paths = {f"controls.{name}" for name, setting in source.request.controls.items() if setting.foreign}
+    refusal = next((fact for fact in rules.refuses if fact.unknown_keys), None)
+    rule = REFUSES if refusal else IGNORES
+    why = (
+        f"the backend refuses it: {refusal.about}" if refusal else "the backend is not known to read its key"
+    )
+    for index, finding in enumerate(ledger.findings):
+        if finding.outcome == "dropped" and finding.path in paths:
+            ledger.findings[index] = finding.excused(rule, why)
 
 
 def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
@@ -127,7 +137,7 @@ def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
         outcomes += ["dropped", "altered"] * (is_disputed or item.field not in _HELD_ELSEWHERE)
         places = [i for i, f in enumerate(findings) if f.outcome in outcomes and _is_about(f, item)]
         for index in (index for index in places if not findings[index].rule.startswith("backend.")):
-            findings[index] = _excused(findings[index], excuse)
+            findings[index] = findings[index].excused(excuse.rule, excuse.why)
         if is_disputed and not places and not ledger.same_dialect:
             message, setting = f"is passed on; {excuse.why}", Setting(item.value, item.at)
             ledger.add("no-equivalent", DISPUTED, item.field, message, item.path, setting)
@@ -135,7 +145,7 @@ def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
         for index, finding in enumerate(findings):
             is_keyword = finding.field in fact.fields and finding.path.rpartition(".")[2] in fact.keywords
             if is_keyword and finding.outcome in ("dropped", "altered"):
-                findings[index] = _excused(finding, Excuse(Item((), None), IGNORES, fact))
+                findings[index] = finding.excused(IGNORES, Excuse(Item((), None), IGNORES, fact).why)
 
 
 def _keys_of(item: Item) -> tuple[str, ...]:

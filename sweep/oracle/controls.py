@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from sweep.conversation import Json, Request, Setting
+from sweep.dialects.jsontext import dump
 from sweep.oracle.block_traits import compare_breakpoints
 from sweep.oracle.finding import Outcome
 from sweep.oracle.ledger import Ledger
@@ -35,6 +36,7 @@ DEFAULTS: dict[str, Json] = {
 # They may be left out for a target that defaults to them. Adding one is an invention.
 _SAMPLING_DEFAULTS = {"temperature": 1, "top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
 _ANY_OBJECT = ({"type": "object"}, {"type": "object", "additionalProperties": True})
+_CONTEXT_CONTROLS = ("context_management", "context_compaction")
 _TIER_SPELLINGS = {"standard_only": "standard", "default": "standard", "unspecified": "auto"}
 
 
@@ -280,10 +282,22 @@ def _validated_calls(control: _Control) -> None:
         control.plainly()
 
 
+def _context(control: _Control) -> None:
+    """Two vendors ask for compaction in two shapes, so one that stands for the other is no invention."""
+    asked = (control.request.controls.get(key) for key in _CONTEXT_CONTROLS)
+    if control.source or not (_compacts(control.target) and any(map(_compacts, asked))):
+        control.plainly()
+
+
+def _compacts(setting: Setting | None) -> bool:
+    return setting is not None and '"compact' in dump(setting.value)
+
+
 _SPECIAL: dict[str, Callable[[_Control], None]] = {
     **dict.fromkeys(_SAMPLING_DEFAULTS, _sampling),
     **dict.fromkeys(("output_name", "output_strict", "output_description"), _format_attribute),
     **dict.fromkeys(("user_id", "second_user_id"), _user_id),
+    **dict.fromkeys(_CONTEXT_CONTROLS, _context),
     "max_tokens": _max_tokens,
     "stream": _stream,
     "store": _store,

@@ -1,6 +1,6 @@
 """What the oracle says of a pair."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from sweep.conversation import Json
@@ -37,6 +37,10 @@ class Finding:
     @property
     def is_loss(self) -> bool:
         return self.outcome != "no-equivalent"
+
+    def excused(self, rule: str, why: str) -> "Finding":
+        what = self.message.partition("; the target has")[0].partition(" breaks the contract")[0]
+        return replace(self, outcome="no-equivalent", rule=rule, message=f"{what}; {why}", native="")
 
 
 @dataclass(frozen=True, slots=True)

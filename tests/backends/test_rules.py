@@ -239,3 +239,52 @@ def test_a_forced_search_stays_a_forced_search(choice, is_right):
 @pytest.mark.parametrize(("backend", "outcome"), [("openai", "no-equivalent"), ("vllm", "dropped")])
 def test_top_k_must_reach_a_chat_backend_that_takes_it(backend, outcome):
     assert [each[0] for each in found(chat(top_k=40), chat(), backend, "openai-chat")] == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("backend", "outcome", "rule"),
+    [
+        ("openai", "no-equivalent", "refuses"),
+        ("strict-chat", "no-equivalent", "refuses"),
+        ("vllm", "no-equivalent", "ignores"),
+        ("deepseek", "dropped", "control.reasoning"),
+    ],
+)
+def test_a_servers_own_switch_must_reach_only_a_backend_that_takes_it(backend, outcome, rule):
+    source = chat(thinking={"type": "disabled"})
+    assert found(source, chat(), backend, "openai-chat") == [(outcome, rule, "controls.reasoning_mode")]
+    assert found(source, source, backend, "openai-chat") == []
+    assert found(chat(reasoning_effort="none"), chat(), backend, "openai-chat")[0][0] == "dropped"
+
+
+def test_only_its_own_reasoning_must_return_to_a_backend_that_signs_it():
+    said = {"role": "assistant", "content": "Hi."}
+    thought = {"type": "thinking", "thinking": "A greeting.", "signature": "c2lnbmVkIGJ5IGl0"}
+    turns = [HELLO, said, HELLO]
+    own = messages(messages=[HELLO, said | {"content": [thought, {"type": "text", "text": "Hi."}]}, HELLO])
+    relayed = chat(messages=[HELLO, said | {"thinking_blocks": [thought]}, HELLO])
+    item = {"type": "reasoning", "id": "rs_1", "summary": [{"type": "summary_text", "text": "A greeting."}]}
+    responses = {"model": "m", "max_output_tokens": 99, "input": turns}
+    others = responses | {"input": [HELLO, item, said, HELLO]}
+    target, roomy = messages(messages=turns), {"max_tokens": 99}
+    excused, lost = [("no-equivalent", "needs", "events[1]")], [("dropped", "event.present", "events[1]")]
+    assert found(others, target | roomy, "anthropic-api", "openai-responses") == excused
+    assert found(own | roomy, responses, "openai-responses-api") == excused
+    assert found(others, target | roomy, "anthropic", "openai-responses") == lost
+    assert found(own, target, "anthropic-api") == lost
+    assert found(relayed, target, "anthropic-api", "openai-chat") == lost
+
+
+def test_what_a_model_has_no_parameter_for_is_no_loss():
+    assert found(chat(seed=7), chat(), "deepseek", "openai-chat")[0][:2] == ("no-equivalent", "ignores")
+    assert found(messages(stop_sequences=[*"abcde"]), chat(stop=[*"abcde"]), "deepseek") == []
+    off, least = messages(thinking={"type": "disabled"}), {"thinkingConfig": {"thinkingLevel": "minimal"}}
+    assert found(off, gemini(least), "gemini-3") == [("no-equivalent", "disputed", "controls.reasoning_mode")]
+
+
+def test_compaction_in_the_other_vendors_shape_is_not_invented():
+    plain = {"model": "m", "max_output_tokens": 99, "input": [HELLO]}
+    source = plain | {"context_management": [{"type": "compaction", "compact_threshold": 200000}]}
+    target = messages(max_tokens=99, context_management={"edits": [{"type": "compact_20260112"}]})
+    assert [each[0] for each in found(source, target, "anthropic", "openai-responses")] == ["no-equivalent"]
+    assert [each[0] for each in found(plain, target, "anthropic", "openai-responses")] == ["invented"]

@@ -47,7 +47,8 @@ def without(request, path):
         if name not in request.controls:
             return None
         value = request.controls.pop(name).value
-        other = {"tool_choice": {"mode": "none"}, "reasoning_mode": "off", "verbosity": "low", "n": 3}
+        mode = "on" if value == "off" else "off"
+        other = {"tool_choice": {"mode": "none"}, "reasoning_mode": mode, "verbosity": "low", "n": 3}
         other |= {"service_tier": "scale", "temperature": 0.5, "reasoning_display": "other"}
         if type(value) is bool or name in other:
             request.controls[name] = Setting(other.get(name, not value))

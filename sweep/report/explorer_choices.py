@@ -32,7 +32,7 @@ class ChoiceData:
         self._flaws: dict[tuple[object, ...], int] = {}
         self._standings: dict[str, list[dict[str, object]]] = {}
         self._answered: Counter[tuple[str, str]] = Counter()
-        """By client and backend, the gateways with a verdict, where the route translates."""
+        """By client and backend, the projects with a verdict, where the route translates."""
 
     def data(self) -> dict[str, object]:
         board, run = self._board, self._board.run
@@ -79,7 +79,8 @@ class ChoiceData:
                 choices = rank(self._ranked, dialect, [need], [backend])
                 self._standings[f"{dialect} {backend} {need}"] = [self._standing(dialect, c) for c in choices]
                 if backend != dialect:
-                    self._answered[name, backend] += sum(c.verdict is not Verdict.UNMEASURED for c in choices)
+                    measured = {c.gateway.project for c in choices if c.verdict is not Verdict.UNMEASURED}
+                    self._answered[name, backend] += len(measured)
         return {
             "name": name,
             "title": title,

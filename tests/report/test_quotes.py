@@ -1,13 +1,15 @@
 """Findings quote the wire: all stored evidence is judged again, and read here without the readers."""
 
 import json
-from functools import cache
+import re
+from functools import cache, lru_cache
 from pathlib import Path
 
 import pytest
 
 import sweep
 from sweep.families import FAMILIES
+from sweep.families.reading import body_of
 from sweep.report.panes import marks_of, panes_of, parse_path
 from sweep.store.folder import read_evidence
 from sweep.store.records import LOSSES
@@ -36,10 +38,16 @@ def loaded(text):
         return text
 
 
+@lru_cache(64)
+def readings(body):
+    """Whole, and as a stream's events, parsed or as text."""
+    lines = [line for line in re.split(r"[\r\n]", body) if line.startswith(("data:", "{"))]
+    events = [line.removeprefix("data:").strip() for line in lines]
+    return loaded(body), list(map(loaded, events)), events
+
+
 def on_the_wire(body, path):
-    """Every reading of the body that has the path: whole, and as the events of a stream."""
-    lines = [line for line in body.splitlines() if line.startswith(("data:", "{"))]
-    for value in (loaded(body), [loaded(line.removeprefix("data:").strip()) for line in lines]):
+    for value in readings(body):
         try:
             for step in parse_path(path):
                 value = value[step]
@@ -48,22 +56,28 @@ def on_the_wire(body, path):
         yield json.dumps(value, ensure_ascii=False)
 
 
+def forwarded_text(call):
+    """Paths count what the gateway had cached on the backend."""
+    return json.dumps(body_of(call)) if call.cached else call.request.body
+
+
 def test_every_value_is_the_one_at_its_path():
     wrong = []
     for evidence in judged():
-        exchange = evidence.exchanges[0]
-        sources = [exchange.client.request, *(call.response for call in exchange.backend)]
-        targets = [exchange.client.response, *(call.request for call in exchange.backend)]
+        clients = [exchange.client for exchange in evidence.exchanges]
+        backends = [call for exchange in evidence.exchanges for call in exchange.backend]
+        sources = [*(call.request.body for call in clients), *(call.response.body for call in backends)]
+        targets = [*(call.response.body for call in clients), *map(forwarded_text, backends)]
         for found in evidence.findings:
             sides = (
                 (sources, found.source_path, found.source_value),
                 (targets, found.target_path, found.target_value),
             )
-            for messages, path, value in (side for side in sides if side[1] and side[2]):
-                there = [text for each in messages for text in on_the_wire(each.body, path)]
+            for bodies, path, value in (side for side in sides if side[1] and side[2]):
+                there = [text for body in bodies for text in on_the_wire(body, path)]
                 if not any(text == value or ("…" in value and value.strip("…") in text) for text in there):
                     wrong.append((evidence.id, found.rule, path, value, there))
-    assert not wrong
+    assert wrong == []
 
 
 def test_a_value_without_a_path_is_on_the_wire_too():

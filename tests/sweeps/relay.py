@@ -173,7 +173,9 @@ def has_left(client, backend):
     """Waits for the backend's answer, unless the client hangs up first."""
     if client.fileno() < 0:
         return False
-    ready, _, _ = select.select([client, backend], [], [], 10)
+    ready, _, _ = select.select([client, backend], [], [], backend.gettimeout())
+    if not ready:
+        raise TimeoutError("the backend does not answer")
     return backend not in ready and client in ready and not client.recv(1, socket.MSG_PEEK)
 
 

@@ -1,8 +1,6 @@
 """A function for each report of reports.toml, under the exchange that shows it."""
 
-import gzip
 import itertools
-import json
 import queue
 import threading
 from dataclasses import replace
@@ -10,7 +8,6 @@ from dataclasses import replace
 from tests.reported.corpus import shown_by
 from tests.reported.exchange import STALL
 from tests.reported.hooks import (
-    JSON,
     Hooks,
     answered,
     asked,
@@ -27,6 +24,26 @@ from tests.reported.hooks import (
     received,
     whole,
 )
+from tests.reported.parts import (
+    AUTH,
+    CACHED,
+    EMPTY,
+    RESULT,
+    SCHEMA,
+    STREAM,
+    THOUGHT,
+    TOOL,
+    USE,
+    asks_for_gzip,
+    notes_the_status,
+    packed_if_asked,
+    passes_header,
+    putting_back,
+    refusal,
+    sets_aside,
+    turns,
+    without,
+)
 from tests.reported.samples import (
     DONE,
     QUESTION,
@@ -38,101 +55,9 @@ from tests.reported.samples import (
     responses_reply,
     responses_stream,
 )
-from tests.reported.wire import Answer, Broke, parsed
-
-AUTH = {"authorization": "Bearer client-key"}
-
-STREAM = {"stream": True}
-
-EMPTY = "\u2063empty\u2063"  # Carries an empty text through a translator that might leave it out.
-
-SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
-
-TOOL = {"name": "look", "input_schema": SCHEMA}
+from tests.reported.wire import Broke, parsed
 
 CHAT_TOOL = {"type": "function", "function": {"name": "look", "parameters": SCHEMA}}
-
-USE = {"type": "tool_use", "id": "call_1", "name": "look", "input": {"city": "Oslo"}}
-
-RESULT = {"type": "tool_result", "tool_use_id": "call_1", "content": "mild"}
-
-THOUGHT = {"type": "thinking", "thinking": "Pondering", "signature": "c2ln"}
-
-CACHED = {"input_tokens": 13, "output_tokens": 5, "cache_read_input_tokens": 22000}
-
-
-def turns(*contents):
-    """A request whose turns follow the question: the assistant's, the user's, and so on."""
-    roles = itertools.cycle(("assistant", "user"))
-    return {"messages": [*QUESTION, *({"role": next(roles), "content": each} for each in contents)]}
-
-
-def without(items, **having):
-    return [item for item in items if not all(item.get(name) == value for name, value in having.items())]
-
-
-def refusal(status):
-    return whole({"error": {"message": "the backend says no", "type": "some_error"}}, status)
-
-
-@back
-def notes_the_status(call, request, send):
-    answer = send(request)
-    call.memory["status"] = answer.status
-    return answer
-
-
-def sets_aside(is_meant):
-    """Keeps such events of the backend from the faithful stand-in, for `putting_back`."""
-
-    def hook(call, request, send):
-        def chunks(answer):
-            for place, raw in enumerate(events(answer)):
-                if is_meant(place, raw):
-                    call.memory.setdefault("aside", []).append(raw)
-                else:
-                    yield raw
-
-        answer = send(request)
-        return replace(answer, content=chunks(answer)) if answer.is_stream else answer
-
-    return back(hook)
-
-
-def putting_back(call, answer):
-    def chunks():
-        for raw in events(answer):
-            while call.memory.get("aside"):
-                yield call.memory["aside"].pop(0)
-            yield raw
-
-    return replace(answer, content=chunks()) if answer.is_stream else answer
-
-
-@back
-def asks_for_gzip(call, request, send):
-    answer = send(replace(request, headers=request.headers | {"accept-encoding": "gzip"}))
-    if answer.headers.pop("content-encoding", "") == "gzip":
-        call.memory["packed"] = answer.read()
-        answer.content = gzip.decompress(answer.content)
-    return answer
-
-
-def packed_if_asked(document):
-    def answer(request):
-        if "gzip" not in request.headers.get("accept-encoding", ""):
-            return whole(document)
-        return Answer(200, JSON | {"content-encoding": "gzip"}, gzip.compress(json.dumps(document).encode()))
-
-    return answer
-
-
-def passes_header(name):
-    return back(
-        lambda call, request, send: send(
-            replace(request, headers=request.headers | {name: call.request.headers[name]})
-        )
-    )
 
 
 @shown_by({"messages": [*QUESTION, {"role": "system", "content": "Skills"}]}, loses="Skills")

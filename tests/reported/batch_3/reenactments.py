@@ -1,7 +1,6 @@
 """A function for each report of reports.toml, under the exchange that shows it."""
 
 import contextlib
-import itertools
 import json
 import threading
 from dataclasses import replace
@@ -25,6 +24,24 @@ from tests.reported.hooks import (
     received,
     whole,
 )
+from tests.reported.parts import (
+    AUTH,
+    CACHED,
+    CHAT_CALL,
+    RESULT,
+    SCHEMA,
+    STREAM,
+    THOUGHT,
+    TOOL,
+    USE,
+    hiding_a_break,
+    leak_schemas,
+    notes_a_break,
+    passes_header,
+    sets_aside,
+    turns,
+    without,
+)
 from tests.reported.samples import (
     MESSAGE_ITEM,
     QUESTION,
@@ -37,98 +54,6 @@ from tests.reported.samples import (
     responses_reply,
 )
 from tests.reported.wire import Answer, Broke, Left, has_left
-
-AUTH = {"authorization": "Bearer client-key"}
-
-STREAM = {"stream": True}
-
-SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
-
-TOOL = {"name": "look", "input_schema": SCHEMA}
-
-USE = {"type": "tool_use", "id": "call_1", "name": "look", "input": {"city": "Oslo"}}
-
-RESULT = {"type": "tool_result", "tool_use_id": "call_1", "content": "mild"}
-
-CHAT_CALL = {"index": 0, "id": "call_1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
-
-THOUGHT = {"type": "thinking", "thinking": "Pondering", "signature": "c2ln"}
-
-CACHED = {"input_tokens": 13, "output_tokens": 5, "cache_read_input_tokens": 22000}
-
-
-def turns(*contents):
-    """A request whose turns follow the question: the assistant's, the user's, and so on."""
-    roles = itertools.cycle(("assistant", "user"))
-    return {"messages": [*QUESTION, *({"role": next(roles), "content": each} for each in contents)]}
-
-
-def without(items, **having):
-    return [item for item in items if not all(item.get(name) == value for name, value in having.items())]
-
-
-@back
-def notes_a_break(call, request, send):
-    def chunks(answer):
-        try:
-            yield from answer.chunks()
-        except Broke:
-            call.memory["broke"] = True
-            raise
-
-    answer = send(request)
-    return replace(answer, content=chunks(answer)) if answer.is_stream else answer
-
-
-def hiding_a_break(call, answer, ending=b""):
-    def chunks():
-        with contextlib.suppress(Broke):
-            for raw in events(answer):
-                said = payload(raw) or {}
-                if call.memory.get("broke") and (
-                    "error" in said or said.get("type") in ("error", "response.failed")
-                ):
-                    break
-                yield raw
-        if call.memory.get("broke"):
-            yield ending
-
-    return replace(answer, content=chunks()) if answer.is_stream else answer
-
-
-def sets_aside(is_meant):
-    """Keeps such events of the backend from the faithful stand-in, for `putting_back`."""
-
-    def hook(call, request, send):
-        def chunks(answer):
-            for place, raw in enumerate(events(answer)):
-                if is_meant(place, raw):
-                    call.memory.setdefault("aside", []).append(raw)
-                else:
-                    yield raw
-
-        answer = send(request)
-        return replace(answer, content=chunks(answer)) if answer.is_stream else answer
-
-    return back(hook)
-
-
-def passes_header(name):
-    return back(
-        lambda call, request, send: send(
-            replace(request, headers=request.headers | {name: call.request.headers[name]})
-        )
-    )
-
-
-def leak_schemas(body, schemas, keywords):
-    """A schema with one of the keywords goes to Gemini's `parameters` as it is."""
-    for declared, schema in zip(
-        body.get("tools", [{}])[0].get("functionDeclarations", ()), schemas, strict=False
-    ):
-        if any(keyword in each for each in objects(schema) for keyword in keywords):
-            declared.pop("parametersJsonSchema", None)
-            declared["parameters"] = schema
 
 
 def reshaping_errors(answer, kind):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sweep.families.family import Family, Stage
-from sweep.families.obstacles import blocked, obstacle, said_by
+from sweep.families.obstacles import TOO_MANY_REQUESTS, blocked, obstacle, said_by
 from sweep.families.reading import Assessment, reply_of, request_of, storable, succeeded
 from sweep.families.request import assess_request
 from sweep.store.bodies import json_of
@@ -17,23 +17,15 @@ _LAST_KEYWORD = re.compile(r"(properties)\.[^.]*$|([^.]*?)(\[\d+\])*$")
 
 def assess_whole_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     client, finding = exchanges[0].client, obstacle(exchanges[0])
-    if (
-        finding
-        and finding.outcome is not Outcome.ERROR
-        and not _may_pass(client)
-        and (flaw := _flaw_of(client))
-    ):
+    # A gateway that only asks us to wait has not looked at the request.
+    is_blamed = finding and finding.outcome is not Outcome.ERROR and client.status != TOO_MANY_REQUESTS
+    if finding and is_blamed and (flaw := _flaw_of(client)):
         message = f"{flaw}, so the gateway is not blamed for {finding.message}"
         return Assessment([blocked(Outcome.NO_EQUIVALENT, "invalid-source", message)])
     assessment = assess_request(exchanges, terms)
     for finding in assessment.findings:
         finding.detail = _detail(finding, client)
     return assessment
-
-
-def _may_pass(client: Call) -> bool:
-    """A gateway that only asks us to wait has not looked at the request."""
-    return client.status == 429
 
 
 def _flaw_of(client: Call) -> str:

@@ -26,7 +26,8 @@ from sweep.traffic.profiles import load_profiles
 from sweep.traffic.samples import Sample
 from sweep.traffic.shrinking import Shrinker
 from sweep.verdict.cases import Cases
-from sweep.verdict.feature_rows import PLAIN, FeatureRows
+from sweep.verdict.feature_rows import FeatureRows
+from sweep.verdict.rows import PLAIN
 from sweep.verdict.whole_requests import WholeRequests
 
 _FEATURES_IN_A_SAMPLE = 10

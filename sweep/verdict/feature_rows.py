@@ -30,8 +30,6 @@ from sweep.verdict.row_charges import RowCharges
 from sweep.verdict.rows import PLAIN, Rows, by_size
 from sweep.verdict.unit import Unit, Witness
 
-__all__ = ["PLAIN", "FeatureRows"]
-
 
 def _is_untold(attempt: Attempt, key: FindingKey) -> bool:
     return key.outcome in LOSSES and not attempt.discloses(key)

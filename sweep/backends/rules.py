@@ -48,6 +48,8 @@ class Rules:
         """Without the facts whose `when` this forwarded request does not meet."""
         met = {"reasoning" if self.reasons(request) else "no-reasoning"}
         met |= {"tools" if request.tools else "no-tools", *request.controls.keys() & {"temperature", "top_p"}}
+        if not ((stream := request.controls.get("stream")) and stream.value):
+            met.add("no-stream")
         # A function that the gateway made of the client's only hosted tool excuses nothing.
         tools = asked.tools if asked and len(asked.tools) == len(request.tools) == 1 else request.tools
         met |= {"functions" for tool in tools if tool.kind == "function"}

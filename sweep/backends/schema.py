@@ -16,10 +16,16 @@ FORMAT_VERSION = 1
 KINDS_OF_FACT = ("refuses", "ignores", "takes", "needs", "sends")
 
 Condition: TypeAlias = Literal[
-    "reasoning", "no-reasoning", "tools", "no-tools", "functions", "temperature", "top_p"
+    "reasoning", "no-reasoning", "tools", "no-tools", "functions", "temperature", "top_p", "no-stream"
 ]
 Needed: TypeAlias = Literal[
-    "reasoning-back", "call-signature", "system-first", "results-together", "own-reasoning", "store-off"
+    "reasoning-back",
+    "call-signature",
+    "system-first",
+    "results-together",
+    "own-reasoning",
+    "store-off",
+    "stream-on",
 ]
 Layout: TypeAlias = Literal[
     "blank-text",

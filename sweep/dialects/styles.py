@@ -50,6 +50,7 @@ class StreamStyle:
     empty_final_output: bool = False
     only_final_output: bool = False
     no_openings: bool = False
+    no_start: bool = False
     changing_ids: bool = False
     repeated_role: bool = False
     no_role: bool = False
@@ -77,6 +78,7 @@ class StreamStyle:
     no_annotations: bool = False
     reasoning_key: bool = False
     both_reasoning_keys: bool = False
+    signed_thoughts: bool = False
 
     # The usage
     trailing_usage: bool = False
@@ -121,7 +123,7 @@ def unshown(reply: Reply) -> set[str]:
         "interleave_calls calls_together one_call_index same_call_ids": len(calls) > 1,
         "text_after_calls": calls and Text in kinds,
         "reasoning_with_text": (Reasoning, Text) in pairwise(kinds),
-        "reasoning_key both_reasoning_keys": Reasoning in kinds,
+        "reasoning_key both_reasoning_keys signed_thoughts": Reasoning in kinds,
         "trailing_usage running_usage usage_in_finish finish_twice": reply.usage,
     }
     return {option for options, shows in needs.items() if not shows for option in options.split()}

@@ -8,6 +8,7 @@ from sweep.conversation import Json, Text, ToolCall
 from sweep.dialects import DIALECTS
 from sweep.dialects.framing import server_sent_events
 from sweep.dialects.jsontext import parse
+from sweep.families.as_backend import rules_at
 from sweep.families.errors import about
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import blocked, breakdown, is_refusal, obstacle, said_by, status_line
@@ -73,7 +74,8 @@ def _response(call: Call) -> dict[str, Json]:
 
 
 def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    return Assessment(list(filter(None, [_CHECKS.get(terms.check, _follow_up)(exchanges)])))
+    finding = _CHECKS[terms.check](exchanges) if terms.check in _CHECKS else _follow_up(exchanges, terms)
+    return Assessment([finding] if finding else [])
 
 
 def _unserved(visit: Exchange, last: Exchange) -> FindingRecord | None:
@@ -202,12 +204,27 @@ def _retrieval(exchanges: Sequence[Exchange]) -> FindingRecord | None:
     return record(Outcome.ALTERED, "stored-response", "the fetched response is not the one that was given")
 
 
-def _follow_up(exchanges: Sequence[Exchange]) -> FindingRecord | None:
+def _is_stored_at_the_backend(first: Exchange, terms: Terms) -> bool:
+    """Then the id is a field like any other, which the gateway need only pass on."""
+    backend = forwarded(first)
+    if backend is None or backend.dialect != first.client.dialect:
+        return False
+    asked, needs = json_of(backend.request), rules_at(backend, terms).needs
+    is_asked_to = isinstance(asked, dict) and asked.get("store") is True
+    return is_asked_to and not any(need.what == "store-off" for need in needs)
+
+
+def _follow_up(exchanges: Sequence[Exchange], terms: Terms) -> FindingRecord | None:
     if finding := _unstored(exchanges):
         return finding
     first, second = exchanges
     earlier, later = forwarded(first), forwarded(second)
     if later is None and (is_refusal(second.client) or _SAYS_SO.search(said_by(second.client))):
+        if _is_stored_at_the_backend(first, terms):
+            message = (
+                f"the backend has stored the response, and its id is refused ({status_line(second.client)})"
+            )
+            return blocked(Outcome.REJECTED, "rejected", message)
         return _not_offered(second.client)
     if finding := obstacle(second):
         return finding

@@ -133,7 +133,7 @@ class Family(FamilyTraits):
     def _assess_as_answered(self, exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
         """An answer is judged by what the backend sent, which may be less than the probe's script."""
         is_answer = self.judges_answers and self.rated
-        if is_answer and (unasked := never_asked_for(exchanges[0], terms)):
+        if is_answer and (unasked := never_asked_for(exchanges[0], terms, self.name)):
             return Assessment([unasked])
         withheld = withheld_in(exchanges[0], self.name) if is_answer else {}
         assessment = self.assess(exchanges, terms_of_the_rest(terms, withheld) if withheld else terms)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
-from sweep.conversation import Media, Text
+from sweep.conversation import Media, Reply, Text
 from sweep.dialects import DIALECTS
 from sweep.dialects.framing import server_sent_events
 from sweep.families.as_backend import rules_at
@@ -33,9 +34,12 @@ _GOOD_FINISH = re.compile(
 )
 _IMAGE = re.compile(r'"(?:data|result)":\s*"(\w{12})')
 _ERROR_EVENTS = ("error-event", "early-error", "first-error", "error-chunk", "failed-response")
-_CUTS = ("cut", "cut-short")
+_CUTS = ("cut", "cut-short", "no-events")
 """These end as cleanly themselves."""
 _RETRIED_AS_5XX = (408, 409)
+_OPENING = re.compile(r'"type"\s*:\s*"(?:message_start|response\.created)"')
+_SOME_TEXT = 12
+"""So much of a text shows that it came."""
 LATER_CALLS = 3
 """A gateway that fails once more, as on a stale connection, is not stuck."""
 _OF_A_COOLDOWN = re.compile(r"(?i)cool|circuit|available|disabled|healthy|try again")
@@ -95,7 +99,7 @@ def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
         case "not-empty":
             findings = _not_emptied(first)
         case _:
-            findings = relayed_failure(first, terms.fault)
+            findings = chain(relayed_failure(first, terms.fault), _answered_twice(first))
     found = (*findings, *_left_stuck(exchanges[1:]))
     return Assessment([each for each in found if each and not _is_code_never_sent(each, first, terms)])
 
@@ -115,6 +119,26 @@ def _restarted(exchange: Exchange) -> Findings:
     elif exchange.observed is Observed.PASSED_ON and bodies[0] in bodies[1:]:
         message = "the client had part of the answer, and the backend was asked for it again from the start"
         yield record(Outcome.ALTERED, "restarted", message)
+
+
+def _answered_twice(exchange: Exchange) -> Findings:
+    """The mock fails a second call too, so the client's stream ends in an error either way."""
+    client, calls = exchange.client, [call for call in exchange.backend if call.stream]
+    if client.status != 200 or not client.stream:
+        return
+    if not any(call.request.body == calls[0].request.body for call in calls[1:]):
+        return
+    sent, got = reply_of(calls[0]), reply_of(client)
+    opening = _text_of(sent)[:_SOME_TEXT]
+    if opening and _text_of(got).count(opening) > _text_of(sent).count(opening):
+        message = "the client had part of an answer, and then got it again from the start"
+        yield record(Outcome.ALTERED, "doubled-text", message)
+    elif len(_OPENING.findall(client.response.body)) > 1:
+        yield record(Outcome.INVALID, "stream.opening", "the stream opens again when the call is repeated")
+
+
+def _text_of(reply: Reply) -> str:
+    return "".join(event.text for event in reply.events if isinstance(event, Text))
 
 
 def _kind_kept(exchange: Exchange) -> Findings:
@@ -273,7 +297,7 @@ def _is_passed_on_as_it_was(client: Call, backend: Call, fault: str) -> bool:
 
 
 def _has_text(call: Call) -> bool:
-    return any(isinstance(event, Text) and event.text for event in reply_of(call).events)
+    return bool(_text_of(reply_of(call)))
 
 
 def _is_mended_or_shown(client: Call, backend: Call, fault: str) -> bool:

@@ -84,6 +84,8 @@ def _is_faithful(client: Call, backend: Call) -> bool:
     if client.dialect == backend.dialect or not isinstance(json_of(client.request), dict):
         return False
     source, target = request_of(client), request_of(backend)
+    if len(target.tools) < len(source.tools):
+        return False  # a tool that cannot be read has no place anywhere, which would excuse its loss
     misfits = (each.value for each in source.violations if each.rule == "contract.shape")
     if not all(_holds(json_of(backend.request), value) for value in misfits):
         return False  # no reader keeps a value of the wrong type, so the comparison cannot miss it

@@ -6,6 +6,7 @@ from typing import get_args
 
 from sweep.conversation import Reasoning, Reply, Setting, StopClass, ToolCall, Violation
 from sweep.dialects import DIALECTS
+from sweep.dialects.gemini import USUAL_SIGNATURE
 from sweep.dialects.reading import ending_class
 from sweep.dialects.record import Framing
 from sweep.families.family import Family, Stage
@@ -82,6 +83,7 @@ def judge_reply(exchange: Exchange, owned: Collection[str] = ()) -> Judgement:
     if backend.dialect == client.dialect and any(path.startswith(REMARK) for path in owned):
         around += compare_remarks(payloads_of(backend), payloads_of(client), owned)
     findings = [each for each in judgement.findings if not _is_emptied_reasoning(each, source)]
+    findings = [each for each in findings if not _is_usual_signature_left_out(each)]
     if _has_no_order(backend, client):
         findings = [each for each in findings if each.rule != "event.order"]
     return Judgement([*findings, *report_split(*sides), *around], judgement.unread)
@@ -106,6 +108,11 @@ def _is_emptied_reasoning(finding: Finding, source: Reply) -> bool:
     """A block that had only a signature is not made up for having lost it."""
     is_empty_block = (finding.rule, finding.field) == ("event.empty", "reasoning")
     return is_empty_block and any(type(e) is Reasoning and not (e.text or e.redacted) for e in source.events)
+
+
+def _is_usual_signature_left_out(finding: Finding) -> bool:
+    """No feature owns it, so it would turn the cell of the text or call that it stands on."""
+    return finding.outcome == "no-equivalent" and finding.source_value == USUAL_SIGNATURE
 
 
 def _mislabelled(client: Call) -> list[Finding]:

@@ -13,6 +13,7 @@ from sweep.dialects.writing import Inexpressible
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.obstacles import blocked, obstacle
 from sweep.families.reading import Assessment, forwarded, record_of, reply_of, request_of, signature_of
+from sweep.families.recast_tools import never_offered, unrestored
 from sweep.families.turn_two import apply_backend_rules
 from sweep.oracle.finding import Finding, Outcome
 from sweep.plan.loops import Habits
@@ -70,6 +71,8 @@ def _rounds(script: Script) -> list[Script]:
 
 
 def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
+    if finding := never_offered(exchanges[0]):
+        return Assessment([finding])
     if finding := next(filter(None, map(obstacle, exchanges)), None):
         if finding.outcome is records.Outcome.REJECTED and len(exchanges) > 1:
             finding.own_turns = sorted({*terms.owners.values()})
@@ -98,7 +101,8 @@ def assess_round_trip(exchanges: Sequence[Exchange], terms: Terms) -> Assessment
         client=DIALECTS[client.dialect],
         backend=DIALECTS[first.dialect],
     )
-    assessment = Assessment([record_of(finding, terms.owners) for finding in trip.findings()])
+    findings = (*unrestored(exchanges[0]), *trip.findings())
+    assessment = Assessment([record_of(finding, terms.owners) for finding in findings])
     apply_backend_rules(assessment, [exchanges[0], exchanges[-1]], terms)
     return assessment
 
@@ -174,7 +178,10 @@ class _Trip:
         elif back.name != call.name:
             message = "the call returned under another name"
             yield _finding("altered", "call.name", f"{path}.name", message, call.name, back.name)
-        if back.arguments != call.arguments:
+        if back.freeform != call.freeform:
+            message = "the call returned as that of another kind of tool than the backend was offered"
+            yield _finding("altered", "call.freeform", path, message, call.arguments, back.arguments)
+        elif back.arguments != call.arguments:
             message = "the call returned with other arguments"
             yield _finding(
                 "altered", "call.arguments", f"{path}.arguments", message, call.arguments, back.arguments

@@ -14,6 +14,8 @@ from sweep.oracle.fields import field_of_tool
 from sweep.store.records import ANSWER_FAMILIES, Call, Exchange, FindingRecord, Outcome, Terms
 
 _SHAPE_THE_ANSWER = {"n", "modalities", "context_compaction"}
+_CAN_BE_FUNCTIONS = {"tool.freeform", "tool.namespace"}
+"""In a round trip, the mock calls a tool as it was forwarded."""
 _EVENT = re.compile(r"events\[(\d+)\]")
 
 
@@ -83,11 +85,13 @@ def _essential_part(withheld: Mapping[str, str], backend: Call) -> str:
     return part if part and not reply_of(backend).events else ""
 
 
-def never_asked_for(exchange: Exchange, terms: Terms) -> FindingRecord | None:
+def never_asked_for(exchange: Exchange, terms: Terms, family: str) -> FindingRecord | None:
     """A hosted tool's work, a second choice and the like come only if the request for them was forwarded."""
     wishes, backend = _wishes(exchange.client), forwarded(exchange)
     if backend is None:
         return None
+    if family not in ANSWER_FAMILIES:
+        wishes -= _CAN_BE_FUNCTIONS
     if wishes and (lost := wishes - _wishes(backend)):
         why = f"the request for {min(lost)} was not forwarded"
     elif _has_forbidden_calls(exchange.client, backend, terms):

@@ -71,6 +71,7 @@ def demands(rules: Rules, contents: Contents) -> Iterator[Demand]:
 
 def report_needs(ledger: Ledger, rules: Rules, source: Contents, target: Contents) -> None:
     _report_stored(ledger, rules, source, target)
+    _report_unstreamed(ledger, rules, source, target)
     for demand in demands(rules, target) if rules.needs else ():
         original = ledger.counterparts.get(id(demand.event))
         if not isinstance(original, Event):
@@ -93,6 +94,15 @@ def _report_stored(ledger: Ledger, rules: Rules, source: Contents, target: Conte
     if need and "store" not in target.body and not (ledger.same_dialect and "store" not in source.body):
         message = f"is absent, so the backend would refuse the request: {need.about}"
         ledger.add("invalid", NEEDS, "controls.store", message)
+
+
+def _report_unstreamed(ledger: Ledger, rules: Rules, source: Contents, target: Contents) -> None:
+    """A gateway for a backend that only streams has to gather a plain reply itself."""
+    need = next((need for need in rules.needs if need.what == "stream-on"), None)
+    if not need or target.holds("stream", True) or (ledger.same_dialect and not source.holds("stream", True)):
+        return
+    message = f"is not asked for, so the backend would refuse the request: {need.about}"
+    ledger.add("invalid", NEEDS, "stream", message)
 
 
 def excuse_others_reasoning(ledger: Ledger, rules: Rules) -> None:

@@ -20,6 +20,8 @@ KEY_QUOTE = "Incorrect API key provided"
 FAULT_MESSAGE = "The backend failed as scripted."
 LAST_WORD = "Lisbon"
 """Stands in the last piece of an answer that is to be cut short or garbled."""
+FREE_TEXT = "free_text"
+"""The one argument of a scripted call of a custom tool. The mock gives it as the forwarded tool takes it."""
 
 Fault: TypeAlias = Literal[
     "status",
@@ -46,6 +48,8 @@ Fault: TypeAlias = Literal[
     "coded",
     "cut",
     "cut-short",
+    "no-events",
+    "early-abort",
     "garbled-event",
     "broken-json",
     "other-framing",
@@ -119,6 +123,7 @@ class Script:
     - `failed-finish`: the reply as it is scripted, whose finish reason says that the model failed
     - `coded`: the vendor's error body with `status`, and a code and a parameter where it has those
     - `cut-short`: a stream that stops before its last piece of content
+    - `no-events`, `early-abort`: a stream's headers, and then its end or a broken connection
     - `garbled-event`: a whole stream, in which the last piece of content is no JSON
     - `other-framing`: a stream for a plain request, and the reverse
     - `quote-key`: an error with the key that the gateway presented in its message

@@ -12,10 +12,16 @@ from sweep.plan.model import Model
 from sweep.plan.placing import has_place
 from sweep.plan.probe import Probe
 from sweep.plan.recount import count_coverage
+from sweep.plan.schema import Feature
 from sweep.plan.space import Row
 from sweep.plan.tuples import Tuples
 
 _KEPT_PROBES = 256
+STREAMED_ROWS = 12
+
+
+def _asks_only_for_a_stream(feature: Feature) -> bool:
+    return feature.request.controls == {"stream": True} and not feature.needs
 
 
 class RouteSpace:
@@ -47,6 +53,17 @@ class RouteSpace:
 
     def first_rows(self, features: Sequence[str]) -> Sequence[Row]:
         return self._source.first_rows(features)
+
+    def streamed_rows(self, features: Sequence[str]) -> Sequence[Row]:
+        source = self._source
+        asking = (source.features[name] for name in features)
+        stream = next((each.name for each in asking if _asks_only_for_a_stream(each)), None)
+        if stream is None or source.family.traits.judges_answers:
+            return ()
+        shared = filter(self.shares_a_probe, features)
+        rows = source.first_rows(name for name in shared if source.allows(self.alone(name) | {stream}))
+        largest = sorted((row for row in rows if stream not in row), key=len, reverse=True)
+        return [row | {stream} for row in largest[:STREAMED_ROWS]]
 
     def row_of(self, features: Collection[str]) -> Row:
         return frozenset(filter(self._source.is_optional, features))

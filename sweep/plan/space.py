@@ -27,6 +27,9 @@ class Space(Protocol):
     def first_rows(self, features: Sequence[str]) -> Sequence[Row]:
         """Rows that carry the features: each alone, but for those that share a probe."""
 
+    def streamed_rows(self, features: Sequence[str]) -> Sequence[Row]:
+        """The largest of those that are shared, each asking for a stream, where a feature does that."""
+
     def row_of(self, features: Collection[str]) -> Row:
         """The features less the base and those that the others imply, so that one probe has one row."""
 

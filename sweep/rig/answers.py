@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Literal
 
 from sweep import frames
-from sweep.conversation import Event, Json, Reply, Setting, Text, ToolCall
+from sweep.conversation import Event, Json, Reply, Setting, Text, Tool, ToolCall
 from sweep.dialects import DIALECTS
-from sweep.dialects.writing import objects
-from sweep.plan.probe import Script
+from sweep.dialects.writing import dig, objects
+from sweep.plan.probe import FREE_TEXT, Script
 
 PAUSE_SECONDS = 0.021
 """Some gateways join writes that are less than 20 ms apart."""
@@ -141,6 +141,16 @@ def _with_forwarded_names(reply: Reply, question: Question) -> Reply:
 
     def renamed(event: Event) -> Event:
         tool = next(tools, None) if isinstance(event, ToolCall) else None
-        return replace(event, name=tool.name) if tool and isinstance(event, ToolCall) else event
+        return _call_of(tool, event) if tool and isinstance(event, ToolCall) else event
 
     return replace(reply, events=[renamed(event) for event in reply.events])
+
+
+def _call_of(tool: Tool, call: ToolCall) -> ToolCall:
+    if not (isinstance(call.arguments, dict) and (text := call.arguments.get(FREE_TEXT))):
+        return replace(call, name=tool.name)
+    if tool.kind == "freeform":
+        return replace(call, name=tool.name, arguments=text, freeform=True)
+    parameters = dig(tool.schema, "properties")
+    key = next(iter(parameters)) if isinstance(parameters, dict) and len(parameters) == 1 else FREE_TEXT
+    return replace(call, name=tool.name, arguments={key: text})

@@ -18,7 +18,10 @@ _PAGE = "<html>\r\n<head><title>{0}</title></head>\r\n<body><h1>{0}</h1></body>\
 def play(script: Script, question: Question) -> Answer:
     """Raises `Inexpressible` where the script cannot be said in the question's dialect."""
     answer = _fault(script, question) or scripted_answer(script, question)
-    return replace(answer, headers=answer.headers | dict(script.headers)) if script.headers else answer
+    headers = dict(script.headers)
+    if not script.fault and answer.stream == headers.get("content-type", "").startswith("application/json"):
+        headers.pop("content-type", None)  # the gateway asked for the other framing than its client did
+    return replace(answer, headers=answer.headers | headers) if headers else answer
 
 
 def _fault(script: Script, question: Question) -> Answer | None:
@@ -36,8 +39,8 @@ def _fault(script: Script, question: Question) -> Answer | None:
             return Answer(307, [b""], {"location": question.redirect_to})
         case "error-event" | "early-error" | "first-error" | "cut" | "abort" | "broken-json":
             return _broken_stream(script, question) if question.stream else _broken_reply(script, question)
-        case "cut-short" | "garbled-event" if question.stream:
-            return _without_last_piece(script, question)
+        case "cut-short" | "garbled-event" | "no-events" | "early-abort" if question.stream:
+            return _with_less_content(script, question)
         case "failed-response":
             return _failed_response(script, question)
         case "error-chunk" if question.stream:
@@ -120,6 +123,13 @@ def _broken_stream(script: Script, question: Question) -> Answer:
     stream = b"".join(answer.writes)
     content = stream.rstrip()
     return replace(answer, writes=[content[:-8] + stream[len(content) :]])
+
+
+def _with_less_content(script: Script, question: Question) -> Answer:
+    if script.fault in ("cut-short", "garbled-event"):
+        return _without_last_piece(script, question)
+    headers_alone = replace(scripted_answer(script, question), writes=[b""])
+    return replace(headers_alone, ending="close") if script.fault == "early-abort" else headers_alone
 
 
 def _without_last_piece(script: Script, question: Question) -> Answer:

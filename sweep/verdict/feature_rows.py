@@ -87,8 +87,11 @@ class FeatureRows:
             together = PLAIN.union(*self.singles())
             return [together] if self._space.allows(together) else []
         refused = self._refused(unit)
-        rows = () if PLAIN in refused else self._space.rows(self._strength)
-        return [self._cleared(row, refused) for row in rows]
+        if PLAIN in refused:
+            return ()
+        # Gateways often build a streamed request by other code, and the array holds no shared feature.
+        streamed = self._space.streamed_rows(self._sendable()) if self._strength > 1 else ()
+        return [self._cleared(row, refused) for row in (*self._space.rows(self._strength), *streamed)]
 
     def untried(self, unit: Unit[Row]) -> Sequence[Row]:
         unsent = (name for name in self._sendable() if self._rows.own_row(name) not in unit.sent)

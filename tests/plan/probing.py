@@ -14,7 +14,10 @@ OFF_TYPE = frozenset(
         "events.empty_final_output",
         "events.only_final_output",
         "events.no_openings",
+        "events.no_start",
         "events.changing_ids",
+        "stop_reason.max_tokens.no_message",
+        "usage.no_output",
         "chunks.no_choices",
         "role.absent",
         "role.repeated",
@@ -52,7 +55,12 @@ def space_of(family, dialect):
 def probes_of(space, dialect):
     """Each feature alone and with those that share its probe, and each row of the pairwise array."""
     rows = dict.fromkeys(
-        [*map(space.alone, space.features), *space.first_rows(space.features), *space.rows(2)]
+        [
+            *map(space.alone, space.features),
+            *space.first_rows(space.features),
+            *space.streamed_rows(space.features),
+            *space.rows(2),
+        ]
     )
     return [space.probe(row, DIALECTS[dialect].default_model) for row in rows]
 

@@ -70,9 +70,10 @@ def test_a_variation_fails_when_another_answer_arrives(family, dialect):
 def test_a_style_does_not_change_what_a_stream_means(dialect):
     writer, reader = DIALECTS[dialect].writer, DIALECTS[dialect].reader
     features = ("tool_use.parallel", "tool_use.text_before", "thinking", "tool_use.input.unicode")
+    unlike = {"no_usage", "stop_for_calls", "repeated_name", "split_character", "signed_thoughts"}
     for reply in (probe_of("stream", dialect, *some).script.reply for some in ((), features)):
         meant = reader.reply(writer.reply(reply, "m"))
-        for habit in set(STYLES) - {"no_usage", "stop_for_calls", "repeated_name", "split_character"}:
+        for habit in set(STYLES) - unlike:
             read = reader.stream(b"".join(writer.stream(reply, "m", StreamStyle(habits=frozenset([habit])))))
             read = replace(read, violations=[])
             assert compare_replies(meant, read, dialect, dialect).findings == [], habit

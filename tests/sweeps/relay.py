@@ -11,6 +11,8 @@ import re
 import select
 import socket
 import sys
+import threading
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -37,8 +39,8 @@ STREAM_TYPES = ("text/event-stream", "application/x-ndjson", FRAMES)
 class Answer:
     """`content` is bytes, or an iterator of them that is passed on as it comes. `body` waits for it all."""
 
-    def __init__(self, status, content, headers=None):
-        self.status, self.content = status, content
+    def __init__(self, status, content, headers=None, source=None):
+        self.status, self.content, self.source = status, content, source
         self.headers = {"content-type": "application/json"} if headers is None else headers
 
     @property
@@ -136,7 +138,11 @@ class Call:
             return Answer(
                 200, translation.stream(chunks), answer.headers | {"content-type": "text/event-stream"}
             )
-        status, body = translation.reply(answer.status, answer.body)
+        if answer.is_stream and translation.body.get("stream"):
+            with hanging_up_with(self.handler.connection, answer.source):
+                status, body = translation.gathered(answer.content)
+        else:
+            status, body = translation.reply(answer.status, answer.body)
         headers = answer.headers | {"content-type": "application/json"}
         return Answer(status, json.dumps(body).encode(), headers)
 
@@ -148,13 +154,14 @@ class Call:
         if self.watches_client and has_left(self.handler.connection, connection.sock):
             connection.close()
             raise ConnectionAbortedError("the client left")
+        source = connection.sock
         response = connection.getresponse()
         kept = ("content-type", "retry-after", "location", "request-id", "x-request-id")
         headers = {name: response.headers[name] for name in kept if name in response.headers}
         headers |= {name: value for name, value in response.headers.items() if "ratelimit" in name}
         chunks = whole_lines(connection, response)
         is_stream = headers.get("content-type", "").startswith(STREAM_TYPES)
-        return Answer(response.status, chunks if is_stream else b"".join(chunks), headers)
+        return Answer(response.status, chunks if is_stream else b"".join(chunks), headers, source)
 
 
 def parsed(raw):
@@ -180,6 +187,21 @@ def has_left(client, backend):
     if not ready:
         raise TimeoutError("the backend does not answer")
     return backend not in ready and client in ready and not client.recv(1, socket.MSG_PEEK)
+
+
+@contextmanager
+def hanging_up_with(client, backend):
+    """Ends the backend's call if the client leaves while a stream is gathered for it."""
+    over, ending = socket.socketpair()
+
+    def watch():
+        with over, suppress(OSError, ValueError):
+            if has_left(client, over):
+                backend.shutdown(socket.SHUT_RDWR)
+
+    threading.Thread(target=watch, daemon=True).start()
+    with ending:
+        yield
 
 
 def listing(handler):

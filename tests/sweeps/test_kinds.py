@@ -2,6 +2,7 @@
 
 import pytest
 
+from sweep.store.folder import read_evidence
 from sweep.store.records import FAILURES
 from tests.sweeps.harness import arguments, invoke, only, sweep
 
@@ -76,6 +77,24 @@ CASES = [
         {"fails_only_after_text": "stream.response.failed.early stream.error_event.tool_use"},
     ),
     ("gemini:gemini", "stream", {"takes_a_chunk_for_reasoning_alone": "thinking.with_call"}),
+    (MESSAGES, "fault", {"asks_again_after_an_error_event": "stream.error_event stream.error_event.early"}),
+    (
+        "anthropic:gemini",
+        "fault",
+        {"ends_a_stream_of_nothing_well": "stream.cut.first stream.connection.aborted.first"},
+    ),
+    (RESPONSES, "endpoint", {"refuses_earlier_responses": "previous_response_id"}),
+    (
+        RESPONSES,
+        "stream",
+        {
+            "opens_a_stream_under_its_own_id": "events.no_start",
+            "stops_at_a_rate_limit_event": "events.unknown.first",
+        },
+    ),
+    (CHAT, "reply", {"needs_every_field_of_a_reply": "stop_reason.max_tokens.no_message usage.no_output"}),
+    ("openai-chat:anthropic", "malformed", {"skips_tools_it_cannot_read": "tools.function.missing"}),
+    ("openai-chat:anthropic", "round-trip", {"answers_a_custom_tool_as_a_function": "tool_use.custom"}),
     (CHAT, "fault", {"sends_only_the_error": "stream.error_event.text_before"}),
     (CHAT, "fault", {"takes_a_422_for_an_answer": "status.422"}),
     (MESSAGES, "endpoint", {"guesses_a_refused_count": "count_tokens.refused"}),
@@ -152,3 +171,33 @@ def test_only_a_vendor_is_probed_for_its_headers(tmp_path):
     flags = only("request_id_header")
     result = invoke(*arguments(tmp_path, route="openai-chat:vllm", family="transport", flags=flags))
     assert result.exit_code == 2 and "no feature 'request_id_header'" in result.output
+
+
+@pytest.mark.parametrize(
+    ("route", "fault", "words"),
+    [
+        ("anthropic:openai-chat", "always_sends_stream_options", "only for a stream"),
+        (TO_RESPONSES, "always_sends_stream_options", "no include_usage"),
+        ("anthropic:codex", "streams_only_for_a_stream", "stream must be set to true"),
+        ("anthropic:codex", "sends_a_lone_text_as_a_string", "only as a list"),
+    ],
+)
+def test_a_plain_request_that_the_backend_would_refuse_is_invalid(tmp_path, route, fault, words):
+    run = sweep(tmp_path, fault, route=route, flags=["--runs", 1, *only("messages")])
+    [cause] = (cause for cell in run.cells for cause in cell.causes if cause.outcome in FAILURES)
+    assert (cause.outcome, words in cause.finding.message) == ("invalid", True)
+
+
+def test_a_feature_that_shares_a_probe_is_also_sent_in_a_stream(tmp_path):
+    run = sweep(tmp_path, "drops_the_region_of_a_stream", flags=["--runs", 1, "--strength", 2])
+    failing = {cell.feature: cell.trigger for cell in run.cells if cell.outcome != "preserved"}
+    assert failing == {"inference_geo": ["inference_geo", "stream"]}
+
+
+@pytest.mark.parametrize(("backend", "is_signed"), [("gemini-3", True), ("gemini", False)])
+def test_only_gemini_3_signs_an_answer_unasked(tmp_path, backend, is_signed):
+    flags = ["--runs", 1, *only("thinking")]
+    run = sweep(tmp_path, route=f"anthropic:{backend}", family="reply stream", flags=flags)
+    bodies = [each.exchanges[0].backend[0].response.body for each in read_evidence(tmp_path)]
+    assert {"thoughtSignature" in body for body in bodies if '"thought"' in body} == {is_signed}
+    assert {cell.outcome for cell in run.cells} == {"preserved"}

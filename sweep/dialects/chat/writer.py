@@ -34,6 +34,7 @@ _STOPS = {"end": "stop", "tool": "tool_calls", "length": "length", "filter": "co
 _UNPLAYABLE = (
     *("extra_done", "no_event_names", "bare_finish", "pings", "unknown_events", "empty_final_output"),
     *("early_event", "early_finish", "only_final_output", "no_openings", "changing_ids"),
+    *("no_start", "signed_thoughts"),
 )
 _STYLES = tuple(option for option in STYLES if option not in _UNPLAYABLE)
 

@@ -36,6 +36,10 @@ def _sign(words: str) -> str:
     return base64.b64encode(message).decode()
 
 
+USUAL_SIGNATURE = _sign("of every answer")
+"""What a model that signs unasked puts on an answer whose script has no signature."""
+
+
 def _model(name: str) -> Json:
     return {
         "name": f"models/{name}",

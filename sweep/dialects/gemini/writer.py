@@ -1,6 +1,7 @@
 """Writes generateContent: replies, streams, errors and second turns."""
 
 from sweep.conversation import Json, Reply, Request
+from sweep.dialects.gemini import USUAL_SIGNATURE
 from sweep.dialects.gemini.write_request import part, write_request
 from sweep.dialects.styles import PLAIN
 from sweep.dialects.writing import (
@@ -29,6 +30,7 @@ _SEPARATOR = "\r\n\r\n"
 _STYLES = (
     *("reasoning_with_text", "one_chunk", "bare_finish", "calls_together", "empty_choices"),
     *("sparse_fields", "unknown_fields", "running_usage", "usage_in_finish", "early_finish"),
+    "signed_thoughts",
 )
 _STATUSES = {
     401: "UNAUTHENTICATED",
@@ -49,7 +51,10 @@ class GeminiWriter:
         if style.sparse_fields:
             candidates = [without(candidate, "index") for candidate in body["candidates"]]
             body = without(body, "modelVersion", "responseId") | {"candidates": candidates}
-        return style.edit(body | (UNKNOWN_FIELD if style.unknown_fields else {}))
+        body = style.edit(body | (UNKNOWN_FIELD if style.unknown_fields else {}))
+        for candidate in objects(body.get("candidates")) if style.signed_thoughts else ():
+            _sign(objects(dig(candidate, "content", "parts")))
+        return body
 
     def stream(self, reply: Reply, model: str, style: StreamStyle) -> list[bytes]:
         style = check_style(reply, style, *_STYLES)
@@ -84,6 +89,14 @@ class GeminiWriter:
 def _parts(reply: Reply) -> list[Object]:
     require(reply.stop_sequence is None, "the stop sequence that matched")
     return [part(event, {}) for event in reply.events]
+
+
+def _sign(parts: list[Object]) -> None:
+    """The first call or else the last part, unless the script has signed one."""
+    said = [each for each in parts if not each.get("thought")]
+    if said and not any("thoughtSignature" in each for each in parts):
+        signed = next((each for each in said if "functionCall" in each), said[-1])
+        signed["thoughtSignature"] = USUAL_SIGNATURE
 
 
 def _response(parts: list[Object], finish: str | None, usage: Object, model: str) -> Object:

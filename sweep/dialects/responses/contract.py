@@ -188,6 +188,7 @@ _EVENTS: dict[str, Spec] = {
 }
 EVENTS = {f"response.{name}": shape for name, shape in Tagged(_EVENTS).variants.items()}
 PROGRESS_EVENTS = (
+    "codex.rate_limits",
     "keepalive",
     "ping",
     "response.output_text.annotation.",

@@ -37,8 +37,16 @@ _STYLES = (
     *("crlf", "extra_done", "no_event_names", "pings", "unknown_events", "empty_final_output"),
     *("split_escape", "interleave_calls", "whole_calls", "empty_frames", "early_event", "only_final_output"),
     *("null_fields", "sparse_fields", "unknown_fields", "no_usage", "no_openings", "changing_ids"),
+    "no_start",
 )
 _SPARSE = ("id", "object", "status", "model", "output", "usage")
+_RATE_LIMITS = {
+    "type": "codex.rate_limits",
+    "plan_type": "plus",
+    "rate_limits": {"allowed": True, "limit_reached": True},
+    "credits": {"has_credits": True, "unlimited": False},
+}
+"""Of an account that has used up its plan, and is served on its credits."""
 _PROGRESS = {
     "web_search_call": ("in_progress", "searching", "completed"),
     "file_search_call": ("in_progress", "searching", "completed"),
@@ -90,8 +98,10 @@ class ResponsesWriter:
             nested = {"type": "server_error", **error, "param": None}
             events.append(nested | {"type": "error", "error": nested})
             events.append(_lifecycle("failed", opening | {"status": "failed", "error": error}))
+        if style.no_start:
+            del events[:2]
         numbered = [event | {"sequence_number": number} for number, event in enumerate(events)]
-        early = [{"type": "codex.rate_limits", "plan_type": "plus"}] * style.early_event
+        early = [_RATE_LIMITS] * style.early_event
         sent = early + (events if style.sparse_fields else numbered)
         return writes([event_frame(event) for event in sent], style)
 

@@ -291,3 +291,75 @@ def empties_bare_schemas(body):
     for function in (tool["function"] for tool in body.get("tools", ())):
         if not function["parameters"].get("properties"):
             function["parameters"] = {}
+
+
+def asks_again_after_an_error_event(call, step):
+    answer = step(call)
+    if answer.is_stream and b"event: error" in answer.body:
+        answer.content = iter([answer.body.partition(b"event: error")[0], step(call).body])
+    return answer
+
+
+def ends_a_stream_of_nothing_well(call, step):
+    answer = step(call)
+    if b"content_block_start" not in answer.body:
+        start = answer.body.partition(b"event: error")[0]
+        answer.content = iter([start, b'event: message_stop\ndata: {"type": "message_stop"}\n\n'])
+    return answer
+
+
+def always_sends_stream_options(call, step):
+    call.edits.append(lambda body: body.update(stream_options={"include_usage": True}))
+    return step(call)
+
+
+def streams_only_for_a_stream(call, step):
+    call.edits.append(lambda body: body.update(stream=bool(call.body.get("stream"))))
+    return step(call)
+
+
+@_forwarding
+def sends_a_lone_text_as_a_string(body):
+    body["input"] = body["input"][0]["content"][0]["text"]
+
+
+def refuses_earlier_responses(call, step):
+    return call.error(400) if call.body.get("previous_response_id") else step(call)
+
+
+def opens_a_stream_under_its_own_id(call, step):
+    answer = step(call)
+    if answer.is_stream and b"response.created" not in answer.body:
+        opening = {"type": "response.created", "response": {"id": "resp_own", "output": []}}
+        answer.content = iter([f"data: {json.dumps(opening)}\n\n".encode(), answer.body])
+    return answer
+
+
+def stops_at_a_rate_limit_event(call, step):
+    answer = step(call)
+    return call.error(429) if b'"limit_reached":true' in answer.body else answer
+
+
+def needs_every_field_of_a_reply(call, step):
+    answer = step(call)
+    is_whole = b'"message"' in answer.body and b'"completion_tokens"' in answer.body
+    return answer if is_whole else call.error(503)
+
+
+def skips_tools_it_cannot_read(call, step):
+    call.body["tools"] = [tool for tool in call.body.get("tools", ()) if "function" in tool]
+    return step(call)
+
+
+def answers_a_custom_tool_as_a_function(call, step):
+    for tool in call.body.get("tools", ()):
+        if custom := tool.pop("custom", None):
+            parameters = {"type": "object", "properties": {"text": {"type": "string"}}}
+            tool |= {"type": "function", "function": custom | {"parameters": parameters}}
+    return step(call)
+
+
+def drops_the_region_of_a_stream(call, step):
+    if call.body.get("stream"):
+        call.body.pop("inference_geo", None)
+    return step(call)

@@ -70,6 +70,13 @@ class Translation:
         except _UNREADABLE as error:
             return self._error(502, f"the backend's answer cannot be read: {error!r}")
 
+    def gathered(self, chunks):
+        """The same, from a backend that only streams."""
+        pieces = list(self._pieces(_lines(chunks)))
+        if isinstance(pieces[-1], Failure):
+            return self._error(502, pieces[-1].message)
+        return 200, self.client.write_reply(pieces, self.asked)
+
     def stream(self, chunks):
         """The client's events, each as soon as the backend's lines allow."""
         lines = getattr(self.backend, "cut", _lines)(chunks)

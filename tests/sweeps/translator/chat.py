@@ -100,8 +100,9 @@ def _part(block):
 
 def read_reply(body):
     choice = body["choices"][0]
-    calls = [call | {"index": index} for index, call in enumerate(choice["message"].get("tool_calls") or ())]
-    whole = body | {"choices": [choice | {"delta": choice["message"] | {"tool_calls": calls}}]}
+    message = choice.get("message", {})
+    calls = [call | {"index": index} for index, call in enumerate(message.get("tool_calls") or ())]
+    whole = body | {"choices": [choice | {"delta": message | {"tool_calls": calls}}]}
     return _read_chunk(whole, _Calls())
 
 
@@ -292,6 +293,12 @@ def write_reply(pieces, asked):
         usage = piece if isinstance(piece, Usage) else usage
         choices[-1].append(piece)
     written = [_choice(index, each) for index, each in enumerate(choices)]
+    custom = {tool["custom"]["name"] for tool in asked.get("tools") or () if "custom" in tool}
+    for call in (call for choice in written for call in choice["message"].get("tool_calls", ())):
+        if call["function"]["name"] in custom:
+            function = call.pop("function")
+            text = json.loads(function["arguments"])["input"]
+            call |= {"type": "custom", "custom": {"name": function["name"], "input": text}}
     return _envelope("chat.completion", asked) | {"choices": written, "usage": _usage(usage)}
 
 

@@ -60,6 +60,7 @@ def openai_responses(body, request):
 
 def codex(body, request):
     _without(body, "max_output_tokens", "temperature", "top_p", "user", "prompt_cache_retention")
+    body["stream"] = True
     _plain_patterns(body.get("tools"))
     _short_call_ids(body)
     for item in body["input"]:

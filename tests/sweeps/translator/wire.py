@@ -39,7 +39,7 @@ def openai_usage(usage, sent, received):
     """Chat and Responses differ only in the names of the two totals."""
     cache, output = (usage.get(f"{name}_details") or {} for name in (sent, received))
     read, written = cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0)
-    return Usage(usage[sent], usage[received], read, written, output.get("reasoning_tokens", 0))
+    return Usage(usage[sent], usage.get(received, 0), read, written, output.get("reasoning_tokens", 0))
 
 
 def event(payload, name=None):

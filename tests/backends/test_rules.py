@@ -52,9 +52,9 @@ def test_a_refused_key_is_invalid_and_loud_and_a_bare_pair_is_as_before():
 
 
 def test_the_codex_backend_must_be_told_to_store_nothing():
-    unsaid = {"model": "m", "input": [HELLO]}
+    unsaid = {"model": "m", "input": [HELLO], "stream": True}
     off, on = unsaid | {"store": False}, unsaid | {"store": True}
-    source = {"model": "m", "messages": [HELLO]}
+    source = {"model": "m", "messages": [HELLO], "stream": True}
     assert found(source, unsaid, "codex", "openai-chat") == [("invalid", "needs", "")]
     assert found(source, off, "codex", "openai-chat") == []
     assert found(unsaid, unsaid, "codex", "openai-responses") == []

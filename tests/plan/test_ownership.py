@@ -1,5 +1,6 @@
 """Every feature can pass and can fail, and its damage is charged to it."""
 
+import base64
 import json
 
 import pytest
@@ -204,3 +205,11 @@ def test_a_signature_has_the_shape_of_the_backends_vendor(backend, opening):
     space = load_catalog().space("request", "anthropic", backend)
     body = json.loads(space.probe(space.alone("thinking.history"), "m").body)
     assert body["messages"][1]["content"][0]["signature"].startswith(opening)
+
+
+@pytest.mark.parametrize("words", ["", "." * 32, "." * 33, "é" * 300, "." * 3006])
+def test_encrypted_reasoning_has_a_length_that_openai_could_issue(words):
+    token = base64.urlsafe_b64decode(DIALECTS["openai-responses"].sign(words))
+    ciphertext = token[25:-32]
+    assert ciphertext.startswith(words.encode())
+    assert len(ciphertext) % 16 == 0 < len(ciphertext)

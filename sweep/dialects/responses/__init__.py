@@ -12,6 +12,8 @@ from sweep.dialects.spellings import Spellings
 if TYPE_CHECKING:
     from sweep.dialects.writing import Writer
 
+_AES_BLOCK = 16
+
 
 def _reader() -> Reader:
     from sweep.dialects.responses.read_reply import read_reply
@@ -28,8 +30,10 @@ def _writer() -> "Writer":
 
 
 def _sign(words: str) -> str:
-    """A Fernet token: version, time, IV, ciphertext, HMAC."""
-    token = b"\x80" + (1767225600).to_bytes(8) + bytes(16) + padded(words, 32) + bytes(32)
+    """A Fernet token: version, time, IV, ciphertext, HMAC. Gateways check it for whole blocks."""
+    text = padded(words, 32)
+    blocks = text + b"." * (-len(text) % _AES_BLOCK)
+    token = b"\x80" + (1767225600).to_bytes(8) + bytes(16) + blocks + bytes(32)
     return base64.urlsafe_b64encode(token).decode()
 
 

@@ -15,9 +15,12 @@ CONTROL_TRIES = 150
 """Enough to meet a mishap of one call in thirty 99 times in 100."""
 FEWEST_TRIES = 5
 """A mishap that is met once in so many attempts is not borne out."""
-MOST_TRIES = 20
-CHANCE = 1e-4
-"""Small, since a noisy route puts this question a hundred times."""
+USUAL_TRIES = 20
+MOST_TRIES = 60
+CHANCE = 1e-6
+"""Small, since a noisy route puts this question to hundreds of probes, and after each of their tries."""
+SUSPECT = 0.01
+"""A probe whose mishaps are this unlikely gets the most tries, which bad luck does not outlast."""
 THROTTLED = "status 429"
 
 
@@ -44,9 +47,10 @@ def blame(mishap: str, own: Sequence[Attempt], control: Sequence[Attempt], *, co
         return Blame(always and not control_met, is_settled=False, needs_control=tries > 1)
     # The first meeting is why the probe was picked, so only the others count. Each call can meet noise.
     again, calls = met - 1, sum(attempt.calls for attempt in own[1:])
-    if _chance(again, calls, control_met, len(control)) < CHANCE:
+    chance = _chance(again, calls, control_met, len(control))
+    if chance < CHANCE:
         return Blame(True)
-    if tries >= MOST_TRIES:
+    if tries >= (MOST_TRIES if chance < SUSPECT else USUAL_TRIES):
         return Blame(always and calls < tries)
     is_ordinary = not always and again * len(control) <= control_met * calls
     return Blame(always and not control_met, is_settled=is_ordinary and tries >= FEWEST_TRIES)

@@ -57,7 +57,7 @@ def test_no_attempt_leaves_a_cell_as_planned(cell_of):
 def test_a_probe_of_many_calls_is_not_blamed_for_meeting_more_noise():
     control = replace(SPACE.probe(PLAIN, MODEL), id=CONTROL, family=SMOKE)
     plain = [attempt(control, CLEAN if number % 7 else failed(502), number) for number in range(150)]
-    answers = [*[failed(502)] * 14, *[CLEAN] * 6]
+    answers = [*[failed(502)] * 14, *[CLEAN] * 6] * 2
 
     def outcome(calls):
         own = [replace(attempt(TOP_K, answer, number), calls=calls) for number, answer in enumerate(answers)]

@@ -109,8 +109,7 @@ def test_a_loss_that_needs_a_variation_is_the_variations_whoever_owns_the_place(
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("share", [0.01, 0.1, 0.4])
 def test_noise_alone_fails_no_cell_and_is_counted(share, seed):
-    # A run of bad luck beyond `noise.CHANCE` does make a flaky cell. These seeds hold none.
-    chance, made = random.Random(f"noise {share} {seed}"), []
+    chance, made = random.Random(f"{share} {seed}"), []
 
     def gateway(features):
         made.append(chance.random() < share)

@@ -1,9 +1,9 @@
 """The oracle: a payload against its translation."""
 
-import gc
 from dataclasses import replace
 from typing import Literal, TypeAlias
 
+from sweep.collecting import collection_paused
 from sweep.conversation import Event, Failure, Json, Refusal, Reply, Request, Setting, Text
 from sweep.dialects import dialect_named
 from sweep.dialects.record import Dialect
@@ -31,14 +31,8 @@ def judge(
     target_model: str = "",
 ) -> Judgement:
     """Bodies are parsed JSON, or raw text or bytes for a stream. No `target_model` means a bare pair."""
-    # Judging makes many objects and no garbage cycles, so collecting meanwhile only makes long payloads slow.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
+    with collection_paused():
         return _judge(kind, source_dialect, source_body, target_dialect, target_body, target_model)
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _judge(

@@ -1,13 +1,12 @@
 """Notes on client streams, from every official SDK that can run here."""
 
 import threading
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Self
 
 from sweep.accumulators.meaning import corruption
 from sweep.accumulators.runtimes import LANGUAGES, Language, Runtime
-from sweep.conversation import Reply
 from sweep.dialects import DIALECTS
 from sweep.store.records import SdkNote
 
@@ -24,7 +23,7 @@ class Accumulators:
 
     def __init__(self, languages: Sequence[Language] = LANGUAGES) -> None:
         self._runtimes = [Runtime(language) for language in languages]
-        self._control_fault = lru_cache(_REMEMBERED_STREAMS)(_control_fault)
+        self._fault = lru_cache(_REMEMBERED_STREAMS)(_fault)
 
     def __enter__(self) -> Self:
         return self
@@ -44,14 +43,13 @@ class Accumulators:
 
     def notes(self, dialect: str, stream: bytes, faithful: bytes) -> list[SdkNote]:
         """A note for each SDK that fails on `stream` and passes `faithful`, a stream of the same script."""
-        meaning = cache(lambda: DIALECTS[dialect].reader.stream(stream))
         notes = []
         for runtime in self._runtimes:
             if dialect not in runtime.language.packages:
                 continue
             try:
-                fault = _fault(runtime, dialect, stream, meaning)
-                if fault and not self._control_fault(runtime, dialect, faithful):
+                fault = self._fault(runtime, dialect, stream)
+                if fault and not self._fault(runtime, dialect, faithful):
                     sdk = runtime.sdk(dialect)
                     notes.append(SdkNote(sdk=sdk, version=runtime.versions[sdk], message=_one_line(fault)))
             except _Unanswered:
@@ -69,17 +67,14 @@ class Accumulators:
         return list(dict.fromkeys(problem for runtime in self._runtimes for problem in runtime.problems))
 
 
-def _fault(runtime: Runtime, dialect: str, stream: bytes, meaning: Callable[[], Reply]) -> str | None:
+def _fault(runtime: Runtime, dialect: str, stream: bytes) -> str | None:
     answer = runtime.assemble(dialect, stream)
     if answer is None:
         raise _Unanswered
     if "error" in answer:
         return f"raises {answer['error']}"
-    return corruption(meaning(), DIALECTS[dialect].reader.reply(answer.get("message")))
-
-
-def _control_fault(runtime: Runtime, dialect: str, faithful: bytes) -> str | None:
-    return _fault(runtime, dialect, faithful, lambda: DIALECTS[dialect].reader.stream(faithful))
+    reader = DIALECTS[dialect].reader
+    return corruption(reader.stream(stream), reader.reply(answer.get("message")))
 
 
 def _one_line(text: str) -> str:

@@ -252,9 +252,12 @@ class GatewaySweep:
 
 
 def _batched(units: list[_OpenUnit]) -> Iterator[list[_OpenUnit]]:
-    """By stage, then by route. Probes of connections mostly wait, so those of all routes wait together."""
+    """By stage, then by route. Probes of connections mostly wait, so those of all routes wait together.
+
+    Streams come last in their batch, since they wait for the SDKs to load.
+    """
     batches: dict[tuple[Stage, str], list[_OpenUnit]] = {}
-    for unit in sorted(units, key=lambda unit: unit.family.stage):
+    for unit in sorted(units, key=lambda unit: (unit.family.stage, unit.family.streamed)):
         stage = unit.family.stage
         batches.setdefault((stage, "" if stage is Stage.CONNECTIONS else unit.route.key), []).append(unit)
     return iter(batches.values())

@@ -5,6 +5,7 @@ one line out: the assembled `message`, or an `error`.
 """
 
 import base64
+import gc
 import json
 import sys
 from functools import cached_property
@@ -66,6 +67,7 @@ class Player:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # importing an SDK makes many objects, and frees few
     player = Player()
     print(json.dumps({name: version(name) for name in ("anthropic", "openai")}), flush=True)
     for line in sys.stdin:

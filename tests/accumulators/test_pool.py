@@ -64,7 +64,7 @@ def test_a_worker_has_no_environment_and_ends_with_the_pool():
         assert psutil.pid_exists(pid)
         assert pool.versions() == {"sdk (Toy)": "1.0"}
     assert not psutil.pid_exists(pid)
-    assert pool.notes("anthropic", b"pid", GOOD) == []
+    assert pool.notes("anthropic", b"not yet seen", GOOD) == []
 
 
 @pytest.mark.parametrize(("order", "reason"), [(b"hang", "no answer in 1 s"), (b"die", "ended without")])

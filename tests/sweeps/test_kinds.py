@@ -9,6 +9,9 @@ from tests.sweeps.harness import arguments, invoke, only, sweep
 CHAT, MESSAGES = "openai-chat:openai-chat", "anthropic:anthropic"
 TO_RESPONSES, RESPONSES = "anthropic:openai-responses", "openai-responses:openai-responses"
 CASES = [
+    ("openai-chat:anthropic", "request", {"keeps_blank_texts": "tool_use.text_blank"}),
+    (MESSAGES, "request", {"takes_only_text_beside_results": "image.after_result"}),
+    ("anthropic:deepseek", "stream", {"stops_at_a_comment": "framing.comments"}),
     (
         "anthropic:openai-chat",
         "request",
@@ -192,6 +195,16 @@ def test_a_feature_that_shares_a_probe_is_also_sent_in_a_stream(tmp_path):
     run = sweep(tmp_path, "drops_the_region_of_a_stream", flags=["--runs", 1, "--strength", 2])
     failing = {cell.feature: cell.trigger for cell in run.cells if cell.outcome != "preserved"}
     assert failing == {"inference_geo": ["inference_geo", "stream"]}
+
+
+def test_a_style_is_also_played_with_calls(tmp_path):
+    flags = ["--runs", 1, "--strength", 2]
+    run = sweep(
+        tmp_path, "needs_a_call_in_the_last_chunk", route="anthropic:gemini", family="stream", flags=flags
+    )
+    assert ["chunks.bare_finish", "tool_use"] in [
+        cell.trigger for cell in run.cells if cell.outcome in FAILURES
+    ]
 
 
 @pytest.mark.parametrize(("backend", "is_signed"), [("gemini-3", True), ("gemini", False)])

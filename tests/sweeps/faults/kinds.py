@@ -363,3 +363,30 @@ def drops_the_region_of_a_stream(call, step):
     if call.body.get("stream"):
         call.body.pop("inference_geo", None)
     return step(call)
+
+
+def keeps_blank_texts(call, step):
+    def edit(body):
+        for turn in (turn for turn in body["messages"] if turn["role"] == "assistant"):
+            turn["content"][:0] = [{"type": "text", "text": text} for text in blanks]
+
+    blanks = [turn["content"] for turn in call.body["messages"] if str(turn.get("content")).isspace()]
+    call.edits.append(edit)
+    return step(call)
+
+
+def takes_only_text_beside_results(call, step):
+    for turn in (turn for turn in call.body["messages"] if "tool_result" in str(turn["content"])):
+        turn["content"] = [block for block in turn["content"] if block["type"] != "image"]
+    return step(call)
+
+
+def stops_at_a_comment(call, step):
+    return _events_kept(call, step, lambda event, whole: b"\n:" not in b"\n" + whole.partition(event)[0])
+
+
+def needs_a_call_in_the_last_chunk(call, step):
+    def is_kept(event, whole):
+        return b"functionCall" not in event or b"functionCall" in whole.rstrip().rpartition(b"data:")[2]
+
+    return _events_kept(call, step, is_kept)

@@ -233,10 +233,11 @@ def write_request(request):
     request = _with_ids(request, _safe_id)
     turns = []
     for message in request["messages"]:
+        content = [block for block in blocks(message["content"]) if not block.get("text", "").isspace()]
         if turns and turns[-1]["role"] == message["role"]:
-            turns[-1]["content"] += blocks(message["content"])
+            turns[-1]["content"] += content
         else:
-            turns.append({"role": message["role"], "content": blocks(message["content"])})
+            turns.append({"role": message["role"], "content": content})
     return request | {"messages": turns}
 
 

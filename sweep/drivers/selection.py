@@ -189,10 +189,12 @@ def _choices(selector: str, model: str | None) -> list[_Choice]:
         raise InputError(f"{project.name} has no variant {variant!r}; {suggestion(variant, list(configs))}")
     # One model's name cannot stand for two backends, and some gateways refuse to start with it.
     configs = {name: replace(config, model=model, falls_back=not model) for name, config in configs.items()}
+    variants = configs[DEFAULT_VARIANT].manifest.variants
+    only_by_name = {name for name, each in variants.items() if not each.by_default}
     return [
         _Choice(config, f"{place}+{name}" if len(configs) > 1 else place, bool(version))
         for name, config in configs.items()
-        if variant in (None, name)
+        if name == variant or (variant is None and name not in only_by_name)
     ]
 
 

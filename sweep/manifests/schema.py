@@ -210,6 +210,7 @@ class Variant(Patch):
     """Another config of the same gateway: reported as a gateway of its own."""
 
     only: list[RouteName] = Field(default=[], description="The routes to sweep; by default all.")
+    by_default: bool = Field(default=True, description="Whether it is swept where it is not named.")
 
     @model_validator(mode="after")
     def _share_the_lock(self) -> Self:

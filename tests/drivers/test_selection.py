@@ -20,6 +20,11 @@ def test_no_selection_is_every_shipped_gateway():
     assert sorted({each.gateway.project for each in select()}) == shipped_names()
 
 
+def test_a_variant_may_be_swept_only_by_name():
+    [named] = columns(gateways=["litellm+hosted-vllm"])
+    assert named not in columns(gateways=["litellm"])
+
+
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [

@@ -279,7 +279,9 @@ def _of_a_payload(finding: FindingRecord, legs: _Legs, direction: Direction) -> 
     if not outcomes.isdisjoint((Outcome.ALTERED, Outcome.LEAKED, Outcome.CRASHED)):
         return Hop.BOTH if is_later else near
     if Outcome.INVALID in outcomes:  # it was sent on in a form that the far hop need not know
-        return near
+        # A control under its right key is known to the far hop, whatever its value.
+        is_known = all(each.rule.startswith("contract.") for each in earlier)
+        return Hop.BOTH if is_later and is_known and finding.field.startswith("controls.") else near
     # A signature that has no place can ride only under a key of one hop's own, which the other need not know.
     if is_later and not (finding.field == "reasoning.signature" and Outcome.NO_EQUIVALENT in outcomes):
         return far

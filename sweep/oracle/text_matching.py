@@ -208,8 +208,11 @@ class TextMatcher:
             return False
         extra = "".join(passage.letters[start:end] for start, end in spans)
         if passage.letters[0] in "[{" and _DUMPED_BLOCK.search(extra):
-            holders[0][0].state = "dumped"
-            return True
+            # A text that has kept a block of its own only stands beside the dump.
+            blocks = set(map(passage.span, range(len(passage.blocks))))
+            if inside := [match for match, end in holders if (match.position[1], end) not in blocks]:
+                inside[0].state = "dumped"
+                return True
         for match, _ in holders:
             # A demoted system text may be allowed where words around it are not.
             if type(match.source) is not type(passage.blocks[0]) or (

@@ -19,12 +19,15 @@ from typing import Any
 from aiohttp import web
 from any_llm import AnyLLM
 from any_llm.exceptions import InvalidRequestError, UnsupportedParameterError
+from botocore.exceptions import ParamValidationError
 from pydantic import BaseModel
 
 METHODS = {"/v1/messages": "amessages", "/v1/chat/completions": "acompletion", "/v1/responses": "aresponses"}
 ARGUMENT_NAMES = {"amessages": {"output_config": "output_format"}, "aresponses": {"input": "input_data"}}
 NAMED = {method: set(inspect.signature(getattr(AnyLLM, method)).parameters) for method in METHODS.values()}
-REFUSALS = (UnsupportedParameterError, InvalidRequestError, NotImplementedError, TypeError, ValueError)
+# A vendor's SDK refuses an argument with a TypeError or a ValueError, and botocore with an error of its own.
+SDK_REFUSALS = (TypeError, ValueError, ParamValidationError)
+REFUSALS = (UnsupportedParameterError, InvalidRequestError, NotImplementedError, *SDK_REFUSALS)
 
 BACKENDS = json.loads(Path(sys.argv[1]).read_text())
 warned: ContextVar[list[str]] = ContextVar("warned")
@@ -78,8 +81,9 @@ async def call_library(request: web.Request) -> Any:
     names = ARGUMENT_NAMES.get(method, {})
     arguments = {names.get(name, name): value for name, value in body.items() if value is not None}
     if method in backend["native"]:
-        if extra := {name: arguments.pop(name) for name in list(arguments) if name not in NAMED[method]}:
-            arguments["extra_body"] = extra
+        unnamed = [name for name in arguments if name not in NAMED[method]]
+        if unnamed and backend["provider"] != "bedrock":  # botocore has no extra_body
+            arguments["extra_body"] = {name: arguments.pop(name) for name in unnamed}
         if method == "amessages" and (betas := request.headers.get("anthropic-beta")):
             arguments["betas"] = betas.split(",")
     return await getattr(client(body["model"]), method)(**arguments | {"model": backend["model"]})

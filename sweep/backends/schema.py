@@ -29,6 +29,7 @@ Needed: TypeAlias = Literal[
 ]
 Layout: TypeAlias = Literal[
     "blank-text",
+    "empty-turn",
     "calls-without-tools",
     "assistant-first",
     "document-alone",

@@ -205,12 +205,13 @@ def _excuse_keywords(ledger: Ledger, fact: RequestFact) -> None:
     source, target = as_read(ledger.source, fact.keywords), as_read(ledger.target, fact.keywords)
     again = Ledger(source, target, ledger.source_dialect, ledger.target_dialect)
     felt = lost(list(judge_requests_in(again).findings)).values()
-    why = Excuse(Item((), None), IGNORES, fact).why
+    rule = DISPUTED if fact.disputed else IGNORES
+    why = Excuse(Item((), None), rule, fact).why
     for index, path in losses.items():
         is_felt = any(_is_inside(path, other) or _is_inside(other, path) for other in felt)
         parent, _, last = path.rpartition(".")
         if (last in fact.keywords and not parent.endswith(".properties")) or not is_felt:
-            ledger.findings[index] = ledger.findings[index].excused(IGNORES, why)
+            ledger.findings[index] = ledger.findings[index].excused(rule, why)
 
 
 def _excuse_fillers(ledger: Ledger, rules: Rules, source: Contents) -> None:

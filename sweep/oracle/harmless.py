@@ -10,9 +10,11 @@ from sweep.oracle.finding import Finding
 from sweep.oracle.ledger import Ledger
 
 _TITLE = re.compile(r"tools\[(\d+)\]\.schema(?:.*\.properties\.([^.]+))?\.title")
+_EVENT = re.compile(r"events\[(\d+)\]")
 
 
 def clear_harmless(ledger: Ledger, rules: Rules, source: Contents, target: Contents) -> None:
+    absent = {each.path for each in ledger.findings if each.rule == "event.present"}
     ledger.findings[:] = [
         finding
         for finding in ledger.findings
@@ -23,6 +25,8 @@ def clear_harmless(ledger: Ledger, rules: Rules, source: Contents, target: Conte
             or _is_idle_switch(finding, source.request)
             or _is_title_that_repeats(finding, source.request)
             or _is_earlier_refusal(finding)
+            or _is_own_list_as_json(finding, source)
+            or _is_joint_with_absent_block(finding, absent)
         )
     ]
 
@@ -95,3 +99,23 @@ def _letters(name: str) -> str:
 def _is_earlier_refusal(finding: Finding) -> bool:
     """Its mark is for the client. The model reads the same words as text."""
     return (finding.outcome, finding.rule) == ("altered", "refusal.marked")
+
+
+def _is_own_list_as_json(finding: Finding, source: Contents) -> bool:
+    """A result's blocks, whole, in a response that takes any JSON. As a string they would be a dump."""
+    response = finding.target_value
+    if (finding.rule, finding.field) != ("event.dumped", "result.content") or type(response) is not dict:
+        return False
+    values = list(response.values())
+    return len(values) == 1 and type(values[0]) is list and source.holds("**.content", values[0])
+
+
+def _is_joint_with_absent_block(finding: Finding, absent: set[str]) -> bool:
+    """Whitespace is left where a text was joined to a block that is gone, and that has its own finding."""
+    found, said, given = _EVENT.fullmatch(finding.path), finding.source_value, finding.target_value
+    if finding.rule != "text.whitespace" or not found or type(said) is not str or type(given) is not str:
+        return False
+    before, kept, after = given.partition(said or " ")
+    sides = ((before, int(found[1]) - 1), (after, int(found[1]) + 1))
+    joints = [(extra, f"events[{index}]") for extra, index in sides if extra]
+    return bool(kept and joints) and all(extra.isspace() and path in absent for extra, path in joints)

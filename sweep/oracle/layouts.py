@@ -24,6 +24,11 @@ def _blank_text(request: Request) -> Iterator[Event]:
             yield event
 
 
+def _empty_turn(request: Request) -> Iterator[Event]:
+    """A turn with no part is read as an empty text that stands at the turn itself."""
+    return (event for event in _blank_text(request) if len(event.at) == 2 and type(event.at[1]) is int)
+
+
 def _calls_without_tools(request: Request) -> Iterator[Event]:
     calls = (event for event in request.events if type(event) is ToolCall)
     if not request.tools and (first := next(calls, None)):
@@ -71,6 +76,7 @@ def _system_alone(request: Request) -> Iterator[Event]:
 
 LAYOUTS = {
     "blank-text": Layout(_blank_text, ("text.",)),
+    "empty-turn": Layout(_empty_turn, ("text.",)),
     "calls-without-tools": Layout(_calls_without_tools, ("tool", "text."), "event.dumped"),
     "assistant-first": Layout(_assistant_first, ("text.user",)),
     "document-alone": Layout(_document_alone, ("text.user",)),

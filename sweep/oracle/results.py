@@ -128,7 +128,7 @@ class ResultRules:
             if wrapped.structured and len(wrapped.structured) == 1:
                 [value] = wrapped.structured.values()
                 texts = [part.text for part in plain.parts if type(part) is Text]
-                if value == texts or (wrapped.is_error and value == {"message": "".join(texts)}):
+                if _is_list_of(value, texts) or (wrapped.is_error and value == {"message": "".join(texts)}):
                     return True
                 if type(value) in (int, float) and same_json(value, parse(_text(plain))):
                     return True
@@ -262,6 +262,11 @@ def _same_object(source: ToolResult, target: ToolResult) -> bool:
         return False
     one, other = _whole(source), _whole(target)
     return one is not BROKEN and other is not BROKEN and same_json(one, other)
+
+
+def _is_list_of(value: Json, texts: list[str]) -> bool:
+    """Gemini's response is JSON, so it may hold the texts bare or as text parts."""
+    return value in (texts, *([{**kind, "text": text} for text in texts] for kind in ({}, {"type": "text"})))
 
 
 def _spells(text: str, result: ToolResult) -> bool:

@@ -22,6 +22,7 @@ def excuse_stand_ins(ledger: Ledger, rules: Rules, asked: Request, forwarded: Re
         return
     _format_as_tool(ledger, asked, forwarded)
     _choice_as_offer(ledger, asked, forwarded)
+    _keywords_as_description(ledger)
     _told_in_text(ledger, asked)
     if not ledger.place(_BUDGET) and rules.reasons(Request()) and rules.reasons(forwarded):
         why = "the model reasons unasked, and takes no budget"
@@ -76,6 +77,25 @@ def _choice_as_offer(ledger: Ledger, asked: Request, forwarded: Request) -> None
         _excuse(ledger, lambda each: (each.outcome, each.field) == ("altered", _CHOICE), why)
 
 
+def _keywords_as_description(ledger: Ledger) -> None:
+    """A keyword of a schema is named, with its value, in the description that stands beside it."""
+    keywords = [each for each in ledger.findings if each.rule == "schema.keyword"]
+    for note in (each for each in keywords if each.path.endswith(".description")):
+        said, text = note.source_value or "", note.target_value
+        if type(said) is not str or type(text) is not str or said not in text:
+            continue
+        node, added = note.path.removesuffix("description"), text.replace(said, "", 1).lower()
+        told = [
+            each
+            for each in keywords
+            if each.outcome == "dropped" and type(each.source_value) in (str, int, float)
+            if f"{each.path.removeprefix(node)}: {each.source_value}".lower() in added
+        ]
+        if told:
+            _excuse(ledger, told.__contains__, "the description beside it now tells of it")
+            ledger.findings.remove(note)
+
+
 def _told_in_text(ledger: Ledger, asked: Request) -> None:
     """What has no place may be left out, so telling the model of it is no invention."""
     placeless = [each for each in ledger.findings if not each.is_loss]
@@ -102,6 +122,8 @@ def _tellings(ledger: Ledger, asked: Request, placeless: list[Finding]) -> Itera
             if isinstance(each, Opaque) and ledger.path(each) in paths:
                 yield from (re.escape(t) for t in _texts_in(each.value) if len(t) >= _SHORTEST_TELLING)
     for finding in placeless:
+        if finding.rule == "event.trait" and type(label := finding.source_value) is str:
+            yield from [re.escape(label)] * (len(label) >= _SHORTEST_TELLING)
         if finding.field == "text.late_system" and type(finding.source_value) is str:
             yield rf"\A\s*<[^<>]+>\s*{re.escape(finding.source_value)}\s*</[^<>]+>\s*\Z"
     schema = _schema_of(asked)

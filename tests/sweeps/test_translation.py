@@ -59,7 +59,7 @@ NO_EQUIVALENT = {
     TO_GEMINI: {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} {MEDIA_IN_RESULTS} system.mid_conversation speed
             system.after_result metadata.user_id metadata.user_id.long tools.strict tools.defer_loading
-            disable_parallel_tool_use {TOP_EFFORT}""",
+            disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES}""",
         "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response stop_reason.other.empty stop_reason.unexpected_tool_call.empty
@@ -88,7 +88,8 @@ NO_EQUIVALENT = {
             tool_choice.allowed.auto output_config.effort.minimal output_config.format.description
             service_tier.flex service_tier.priority image.detail.high image.detail.original document.file_id
             audio.wav audio.mp3 modalities.audio metadata prompt_cache_retention prediction messages.refusal
-            tools.custom top_p.with_temperature temperature.high stop_sequences.newline system.alone""",
+            tools.custom top_p.with_temperature temperature.high stop_sequences.newline system.alone
+            output_config.effort.xhigh""",
         "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "round-trip": f"{SIGNED_THINKING} thinking.signature.long thinking.second_block",

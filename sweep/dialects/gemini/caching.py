@@ -25,8 +25,16 @@ def _named_in(body: dict[str, Json]) -> str:
     return name.rpartition("/")[2] if type(name) is str else ""
 
 
+def _is_filler(contents: Json) -> bool:
+    """A request must have contents, even where the whole conversation is stored."""
+    match contents:
+        case [{"parts": [{"text": str(text)}]}]:
+            return text.isspace()
+    return not contents
+
+
 def _joined(body: dict[str, Json], stored: dict[str, Json]) -> dict[str, Json]:
-    turns = [part.get("contents") or [] for part in (stored, body)]
+    turns = [stored.get("contents") or [], [] if _is_filler(body.get("contents")) else body["contents"]]
     held = {found: stored[found] for key in _HELD if stored.get(found := _spelled(stored, key))}
     own = {
         key: value

@@ -43,6 +43,7 @@ def write_request(request):
         kinds = {kind for block in turn["content"] for kind in block}
         turn["content"] += [{"text": "See the document."}] * ("document" in kinds and "text" not in kinds)
     schema, tier = wire.output_schema(request), more(request).get("service_tier")
+    effort = request.get("output_config", {}).get("effort")
     structure = {"jsonSchema": present(schema=json.dumps(schema), description=_description(request))}
     return present(
         system=_content(request.get("system"), numbers),
@@ -50,12 +51,12 @@ def write_request(request):
         inferenceConfig=present(
             maxTokens=wire.max_tokens(request),
             temperature=request.get("temperature"),
-            topP=request.get("top_p"),
+            topP=None if "temperature" in request else request.get("top_p"),
             stopSequences=request.get("stop_sequences"),
         ),
         toolConfig=_tool_config(request),
         outputConfig=present(
-            effort=request.get("output_config", {}).get("effort"),
+            effort="high" if effort == "xhigh" else effort,
             textFormat=schema and {"type": "json_schema", "structure": structure},
         ),
         serviceTier=present(type=tier if tier in ("flex", "priority") else None),

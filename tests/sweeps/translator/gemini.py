@@ -41,11 +41,9 @@ def write_request(request):
     return present(
         systemInstruction=present(parts=_parts(request.get("system"))),
         contents=[
-            {
-                "role": "model" if each["role"] == "assistant" else "user",
-                "parts": _parts(each["content"]),
-            }
+            {"role": "model" if each["role"] == "assistant" else "user", "parts": parts}
             for each in request["messages"]
+            if (parts := _parts(each["content"]))
         ],
         tools=[{"functionDeclarations": tools}] * bool(tools)
         + [{"codeExecution": {}}] * (len(tools) < len(request.get("tools", ()))),

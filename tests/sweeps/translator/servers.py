@@ -80,6 +80,8 @@ def anthropic(body, request):
 
 
 def _within_claudes_limits(body):
+    if body.get("output_config", {}).get("effort") == "xhigh":
+        body["output_config"] = body["output_config"] | {"effort": "high"}
     if "temperature" in body:
         body["temperature"] = min(body["temperature"], 1)
     if stops := [stop for stop in body.pop("stop_sequences", ()) if stop.strip()]:

@@ -89,7 +89,7 @@ NO_EQUIVALENT = {
             service_tier.flex service_tier.priority image.detail.high image.detail.original document.file_id
             audio.wav audio.mp3 modalities.audio metadata prompt_cache_retention prediction messages.refusal
             tools.custom top_p.with_temperature temperature.high stop_sequences.newline system.alone
-            output_config.effort.xhigh""",
+            output_config.effort.xhigh tool_use.text_blank""",
         "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "round-trip": f"{SIGNED_THINKING} thinking.signature.long thinking.second_block",

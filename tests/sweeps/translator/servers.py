@@ -60,6 +60,14 @@ def openai_responses(body, request):
 
 def codex(body, request):
     _without(body, "max_output_tokens", "temperature", "top_p", "user", "prompt_cache_retention")
+    _without(body, "metadata", *["service_tier"] * (body.get("service_tier") == "flex"))
+    _without(body.get("text", {}), "verbosity")
+    effort = body.get("reasoning", {}).get("effort")
+    if effort != "none":
+        _without(body, "top_logprobs")
+        body["include"] = [each for each in body.get("include", ()) if "logprobs" not in each]
+    if effort == "minimal":
+        body["reasoning"]["effort"] = "low"
     body["stream"] = True
     _plain_patterns(body.get("tools"))
     _short_call_ids(body)

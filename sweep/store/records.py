@@ -246,6 +246,7 @@ class Cause(Record):
     A failing cause has an `impact`, and a `defect` that it shares with all of the same root on its route.
     It is an `echo` where it is only the trace of a loss that another cell is charged with.
     It is `plain` where the family's plain probe shows it. `forwarded` is the dialect that its witness used.
+    It is `inherited` where what the cell's feature needs or varies fails in the same way without it.
     """
 
     outcome: Outcome
@@ -262,6 +263,7 @@ class Cause(Record):
     echo: bool = False
     plain: bool = False
     forwarded: str = ""
+    inherited: bool = False
 
 
 class SdkNote(Record):

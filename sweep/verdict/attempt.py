@@ -1,5 +1,6 @@
 """What a verdict needs to know of one attempt. Its bytes stay in the store."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +11,13 @@ SMOKE = "smoke"
 """The family of a probe that is only asked to come through: the smoke test, and the control."""
 CONTROL = "control"
 """The id of the plain probe where it is sent to learn what the route does whatever the probe."""
+
+_PARTICULARS = re.compile(r" \(in all, .*|\d+", re.DOTALL)
+
+
+def wording(finding: FindingRecord) -> str:
+    """Its message without the positions and values that differ from probe to probe."""
+    return _PARTICULARS.sub("", finding.message)
 
 
 class FindingKey(NamedTuple):
@@ -93,6 +101,9 @@ class Attempt:
 
     def hides(self, key: FindingKey, feature: str) -> bool:
         return any(feature in finding.hides for finding in self.findings[key])
+
+    def wordings(self, key: FindingKey) -> set[str]:
+        return set(map(wording, self.findings[key]))
 
     def discloses(self, key: FindingKey) -> bool:
         return all(finding.disclosed for finding in self.findings[key])

@@ -18,6 +18,8 @@ class Charge(Generic[C]):
     """A witness held against one cell. It is `excused` where the target has no place for the feature.
 
     It is excused `by_middle` where only the dialect between the hops of a chain has none.
+    It is `inherited` where what the feature needs or varies fails in the same way without it.
+    `usual` are the wordings that its finding has there, so that the cell can show another.
     """
 
     witness: Witness[C]
@@ -25,6 +27,8 @@ class Charge(Generic[C]):
     combination: bool = False
     excused: bool = False
     by_middle: bool = False
+    inherited: bool = False
+    usual: frozenset[str] = frozenset()
 
 
 class Cases(Protocol[C]):

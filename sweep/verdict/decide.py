@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from sweep.store.records import FAILURES, LOSSES, OUTCOMES, Cause, Cell, Hop, Outcome, Tally
-from sweep.verdict.attempt import Attempt
+from sweep.verdict.attempt import Attempt, wording
 from sweep.verdict.cases import Cases, Charge
 from sweep.verdict.defects import OF_EVERY_ERROR
 from sweep.verdict.unit import C, Unit
@@ -46,7 +46,7 @@ def _cause(unit: Unit[C], charge: Charge[C], plain: str) -> Cause:
     key, case = charge.witness
     showing, runs = unit.showing(key, case), unit.runs(key, case)
     outcome = Outcome.NO_EQUIVALENT if charge.excused else key.outcome
-    finding = showing[0].findings[key][0]
+    finding = min(showing[0].findings[key], key=lambda each: wording(each) in charge.usual)
     if charge.excused and key.outcome is Outcome.DROPPED:
         message = f"the target has no place for it; it went with {finding.owner or finding.field}"
         finding = replace(finding, message=message, native="")
@@ -67,6 +67,7 @@ def _cause(unit: Unit[C], charge: Charge[C], plain: str) -> Cause:
         log=showing[-1].log,  # a rerun goes alone, so the end of the log is its own
         plain=showing[0].probe == plain,
         forwarded=showing[0].forwarded,
+        inherited=charge.inherited,
     )
 
 
@@ -84,12 +85,16 @@ def _aside(elsewhere: Sequence[Cause]) -> str:
     )
 
 
-def _rank(cause: Cause) -> tuple[int, bool, int]:
-    """A flaw that all of a route's errors have comes after a steady failure of the cell's own."""
-    is_everywhere = cause.outcome is Outcome.INVALID and cause.finding.field in OF_EVERY_ERROR
+def _rank(cause: Cause) -> tuple[int, bool, int, int]:
+    """A steady failure of the cell's own feature comes before what only goes with it."""
+    finding = cause.finding
+    is_everywhere = cause.outcome is Outcome.INVALID and finding.field in OF_EVERY_ERROR
+    is_gap = finding.rule == "text.whitespace" and finding.owner not in cause.trigger
+    is_anothers = (is_everywhere or is_gap or cause.inherited) and cause.outcome in (*LOSSES, Outcome.CRASHED)
     return (
-        OUTCOMES.index(Outcome.REJECTED if is_everywhere else cause.outcome),
-        is_everywhere,
+        OUTCOMES.index(Outcome.REJECTED if is_anothers else cause.outcome),
+        is_anothers,
+        OUTCOMES.index(cause.outcome),
         len(cause.trigger),
     )
 

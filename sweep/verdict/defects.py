@@ -17,6 +17,7 @@ from sweep.store.records import (
     ANSWER_FAMILIES,
     FAILURES,
     IMPACTS,
+    NOTHING_INVENTED,
     RATED_FAMILIES,
     REQUEST_FAMILIES,
     TRAFFIC_FAMILIES,
@@ -26,7 +27,9 @@ from sweep.store.records import (
     Impact,
     Outcome,
 )
+from sweep.verdict.attempt import wording
 from sweep.verdict.impact import impact_of
+from sweep.verdict.rows import CONTENT_OF_A_ROUND
 
 ALSO_DIRECT = "on the direct route too"
 """The `detail` of a fallback's finding that the second backend's own route answers for."""
@@ -43,6 +46,7 @@ _GO_TOGETHER = {
     "tool.cache": "cache",
     "call.cache": "cache",
 }
+_GONE_WHOLE = ("event.present", "tool.present", "control.value")
 _ROUND_TRIP_FIELDS = {"signature": "reasoning.signature", "result": "result.call_id"}
 _LAST_NAME = re.compile(r"(\w*)(\[\d+\])*$")
 
@@ -98,6 +102,13 @@ class _Failure:
         return frozenset([*probe.partition(" #")[0].split("+"), *self.cause.trigger])
 
     @cached_property
+    def is_heir(self) -> bool:
+        """A cause that could not be judged again does not say so, but its witness lacks the feature."""
+        feature = self.cell.feature
+        is_absent = feature not in self.carried and feature != NOTHING_INVENTED
+        return self.cause.inherited or (is_absent and self.cell.family in RATED_FAMILIES)
+
+    @cached_property
     def order(self) -> tuple[object, ...]:
         """Of two that are one defect, the plainer is the root."""
         cell, cause = self.cell, self.cause
@@ -144,6 +155,7 @@ def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
     for failure in failures:
         kinds[failure.kind].append(failure)
         attempts[failure.cause.evidence].append(failure)
+    plain = [each for each in failures if each.cause.plain and each.cause.outcome != Outcome.FLAKY]
     traces = {
         each: origin
         for each in failures
@@ -151,7 +163,10 @@ def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
             origin := _stands_in_for(each, attempts[each.cause.evidence])
             or _seen_in_one_turn(each, failures)
             or _refused_as_a_request(each, failures)
-            or _one_more_of(each, kinds[each.kind])
+            or _inherited_from(each, kinds[each.kind])
+            or _lost_with_its_round(each, kinds[each.kind])
+            or _no_stream_works(each, plain)
+            or _never_forwarded(each, failures)
         )
     }
     parents, echoes = {}, set()
@@ -260,19 +275,61 @@ def _refused_as_a_request(failure: _Failure, failures: Sequence[_Failure]) -> _F
     )
 
 
-def _one_more_of(failure: _Failure, kin: Sequence[_Failure]) -> _Failure | None:
-    """A feature brings a further result, say, and it gets the same wrong value as that of a plainer probe."""
-    cell, finding = failure.cell, failure.finding
-    if finding.outcome != Outcome.ALTERED or not finding.target_value or cell.family not in RATED_FAMILIES:
+def _inherited_from(failure: _Failure, kin: Sequence[_Failure]) -> _Failure | None:
+    """The cell that is charged with it. Where there is none, the heir itself is."""
+    cell = failure.cell
+    if not failure.is_heir:
         return None
-    for other in (each for each in kin if each.cell.family == cell.family and not each.cell.sent_by):
-        theirs = other.finding
-        is_needed = other.carried < failure.carried and other.cause.trigger == [other.cell.feature]
-        is_another = theirs.source_path != finding.source_path and other.cell is not cell
-        is_alike = (theirs.message, theirs.target_value) == (finding.message, finding.target_value)
-        if is_needed and is_another and is_alike:
+    charged = [
+        each
+        for each in kin
+        if each.cell.family == cell.family and each.cell is not cell and not each.is_heir
+        if cell.sent_by or not each.cell.sent_by
+    ]
+    needed = (
+        e for e in charged if e.carried <= failure.carried or cell.feature.startswith(f"{e.cell.feature}.")
+    )
+    alike = (each for each in charged if wording(each.finding) == wording(failure.finding))
+    return next(needed, None) or next(alike, None)
+
+
+def _lost_with_its_round(failure: _Failure, kin: Sequence[_Failure]) -> _Failure | None:
+    """A further call or result is lost whole, whatever it says: a probe of plain ones shows the same."""
+    cell, finding = failure.cell, failure.finding
+    is_whole = cell.family == "request" and finding.field in ("call", "result")
+    if not (is_whole and cell.feature.startswith(CONTENT_OF_A_ROUND)):
+        return None
+    for other in (each for each in kin if each.cell.family == "request" and not each.cause.combination):
+        name = other.cell.feature
+        is_plain = name.startswith("tool_use.") and not name.startswith(CONTENT_OF_A_ROUND)
+        if is_plain and not other.is_heir and wording(other.finding) == wording(finding):
             return other
     return None
+
+
+def _no_stream_works(failure: _Failure, plain: Sequence[_Failure]) -> _Failure | None:
+    """Where the plain stream never comes, a streamed probe of another family shows nothing of its own."""
+    cell = failure.cell
+    if (
+        cell.family == "stream"
+        or not cell.feature.startswith("stream")
+        or failure.finding.outcome == Outcome.LEAKED
+    ):
+        return None
+    for other in (each for each in plain if each.cell.family == "stream" and each.finding.blocking):
+        if cell.family in ("fault", "transport") or _words(other.finding) == _words(failure.finding):
+            return other
+    return None
+
+
+def _never_forwarded(failure: _Failure, failures: Sequence[_Failure]) -> _Failure | None:
+    """A malformed field is served without complaint, since the gateway drops a sound one too."""
+    if (failure.cell.family, failure.finding.rule) != ("malformed", "made-up-success"):
+        return None
+    name = failure.cell.feature.removeprefix("stream.").partition(".")[0]
+    sound = (each for each in failures if (each.cell.family, each.cell.feature) == ("request", name))
+    dropped = (each for each in sound if each.cause.outcome == Outcome.DROPPED and not each.cause.combination)
+    return next((each for each in dropped if each.finding.rule in _GONE_WHOLE), None)
 
 
 def _only_stood_by(failure: _Failure, kin: Sequence[_Failure]) -> bool:

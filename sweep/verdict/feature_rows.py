@@ -23,13 +23,22 @@ from sweep.store.records import (
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Charge
 from sweep.verdict.impact import is_loud
-from sweep.verdict.row_charges import RowCharges
+from sweep.verdict.row_charges import LINK, RowCharges
 from sweep.verdict.rows import PLAIN, Rows, by_size
 from sweep.verdict.unit import Unit, Witness
 
 
 def _is_untold(attempt: Attempt, key: FindingKey) -> bool:
     return key.outcome in LOSSES and not attempt.discloses(key)
+
+
+def _caveat(carrier: Attempt, feature: str) -> str:
+    """What a reader of a preserved cell's bytes would hold against it."""
+    flaws = [found[0] for key, found in carrier.findings.items() if key.is_failure]
+    if invalid := next((each for each in flaws if each.outcome is Outcome.INVALID), None):
+        return f"it came through, but the plain probe itself is invalid: {invalid.message}"
+    own = next((each for each in flaws if each.owner == feature and each.rule == LINK), None)
+    return f"it came through, but as in the plain tool round, {own.message}" if own else ""
 
 
 class FeatureRows:
@@ -152,10 +161,9 @@ class FeatureRows:
         """SDK notes of the feature's own probe. The base feature also takes those that need a combination."""
         if sender := self._quirks.get(cell.feature):
             cell = msgspec.structs.replace(cell, sent_by=sender)
-        if cell.outcome is Outcome.PRESERVED and (carrier := self.carriers(unit, cell.feature)[0]).is_invalid:
-            flaw = next(found[0] for key, found in carrier.findings.items() if key.outcome is Outcome.INVALID)
-            reason = f"it came through, but the plain probe itself is invalid: {flaw.message}"
-            cell = msgspec.structs.replace(cell, reason=reason)
+        if cell.outcome is Outcome.PRESERVED:
+            carrier = self.carriers(unit, cell.feature)[0]
+            cell = msgspec.structs.replace(cell, reason=_caveat(carrier, cell.feature) or cell.reason)
         if cell.feature == NOTHING_INVENTED or not self._family.streamed:
             return cell
         own_row = self._rows.own_row(cell.feature)

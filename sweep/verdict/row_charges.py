@@ -7,16 +7,18 @@ holds, the feature has no verdict until its own row is sent.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from sweep.plan.space import Row, Space
 from sweep.store.records import NOTHING_INVENTED, Outcome
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Charge
-from sweep.verdict.rows import PLAIN, Rows, by_size
+from sweep.verdict.rows import CONTENT_OF_A_ROUND, PLAIN, Rows, by_size
 from sweep.verdict.unit import Unit, Witness
 
 MODEL_REFUSES = "model-refuses"
+LINK = "result.link"
 _LOST = (Outcome.ALTERED, Outcome.DROPPED)
 
 
@@ -47,13 +49,15 @@ class RowCharges:
 
     def charges(self, unit: Unit[Row], features: Sequence[str]) -> dict[str, list[Charge[Row]]]:
         witnesses = list(self.witnesses(unit))
-        against: dict[str, list[Witness[Row]]] = defaultdict(list)
+        against: dict[str, list[Charge[Row]]] = defaultdict(list)
         for witness in witnesses:
             for feature in self._charged(unit, witness):
-                against[feature].append(witness)
-        for feature in features:
-            against[feature] = against[feature] or self._inherited(unit, feature, witnesses)
-        return {name: [self._charge(unit, each, name) for each in against[name]] for name in features}
+                usual = self._wordings_without(unit, witness.key, feature)
+                is_inherited = unit.showing(*witness)[0].wordings(witness.key) <= usual
+                if not (is_inherited and self._is_beside_the_point(unit, witness, feature)):
+                    charge = self._charge(unit, witness, feature)
+                    against[feature].append(replace(charge, inherited=is_inherited, usual=usual))
+        return {name: against[name] or list(self._inherited(unit, name, witnesses)) for name in features}
 
     def carriers(self, unit: Unit[Row], feature: str) -> list[Attempt]:
         """A larger row may excuse a loss, so it speaks only where the feature's own never came through.
@@ -144,13 +148,33 @@ class RowCharges:
             return False
         return unit.is_steady(key, row) or self._rows.own_row(key.owner) not in unit.sent
 
+    def _wordings_without(self, unit: Unit[Row], key: FindingKey, feature: str) -> frozenset[str]:
+        """The ways in which what the feature needs, or is a kind of, has such a failure by itself."""
+        own_row = self._rows.own_row(feature)
+        if not key.is_failure or not own_row:
+            return frozenset()
+        namesakes = [row for row in self._rows.namesakes(feature) if not own_row <= row]
+        said: set[str] = set()
+        for other in (other for other in unit.keys if other._replace(owner=key.owner) == key):
+            for row in unit.cases_showing(other):
+                if (row < own_row or row in namesakes) and unit.is_steady(other, row):
+                    said |= unit.showing(other, row)[0].wordings(other)
+        return frozenset(said)
+
+    def _is_beside_the_point(self, unit: Unit[Row], witness: Witness[Row], feature: str) -> bool:
+        """Whether it is only the link of the one round that carries the feature, whose content was judged."""
+        key = witness.key
+        is_link = key.rule == LINK and len(unit.showing(*witness)[0].findings[key]) == 1
+        return is_link and feature.startswith(CONTENT_OF_A_ROUND)
+
     def _inherited(
         self, unit: Unit[Row], feature: str, witnesses: Sequence[Witness[Row]]
-    ) -> list[Witness[Row]]:
+    ) -> Iterator[Charge[Row]]:
         """A feature shares the fate of what it needs, if it never came through or only in an invalid payload.
 
         The plain probe's being invalid is the route's fault. A variation of an answer is not cleared by a
-        probe in which the thing that it varies was lost.
+        probe in which the thing that it varies was lost. Its own probe is the witness, unless the finding
+        comes and goes.
         """
         if carriers := self.carriers(unit, feature):
             row = self._space.row_of(carriers[0].features)
@@ -165,10 +189,11 @@ class RowCharges:
             row = self._rows.own_row(feature)
             met = ((attempt, key) for attempt in unit.of(row)[:1] for key in attempt.findings)
             keys = [key for attempt, key in met if key.blocking or attempt.hides(key, feature)]
-        return [
-            Witness(key, next((w.case for w in witnesses if w.key == key and w.case <= row), row))
-            for key in keys
-        ]
+        for key in keys:
+            first = next((w for w in witnesses if w.key == key and w.case <= row), Witness(key, row))
+            charge = replace(self._charge(unit, first, feature), inherited=True)
+            is_steady = unit.is_steady(*first) and unit.is_steady(key, row)
+            yield replace(charge, witness=Witness(key, row)) if is_steady else charge
 
     def _charge(self, unit: Unit[Row], witness: Witness[Row], feature: str) -> Charge[Row]:
         key, row = witness

@@ -7,6 +7,8 @@ from sweep.plan.space import Row, Space
 from sweep.verdict.attempt import FindingKey
 
 PLAIN: Row = frozenset()
+CONTENT_OF_A_ROUND = ("tool_result.", "tool_use.input.")
+"""Features so named vary what a call or a result says, in a tool round that they bring along."""
 
 
 def by_size(rows: Iterable[Row]) -> list[Row]:
@@ -30,6 +32,11 @@ class Rows:
     def owner(self, key: FindingKey) -> str:
         """None for the base feature: what the plain probe carries well is not its fault."""
         return "" if key.owner == self.space.base else key.owner
+
+    def namesakes(self, feature: str) -> list[Row]:
+        """The rows of the features of which its name makes it a kind: `top_p` for `top_p.zero`."""
+        names = (feature[:at] for at, letter in enumerate(feature) if letter == ".")
+        return [self.own_row(name) for name in names if name in self._known]
 
     def _find_own_row(self, feature: str) -> Row:
         """The smallest row that carries the feature; the plain one for a name that is no feature."""

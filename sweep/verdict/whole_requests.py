@@ -78,7 +78,8 @@ class WholeRequests:
             whole = next(case for case in self._wholes if unit.showing(key, case))
             if not self._wholes[whole].sample.loop:  # a loop's later turns are not ours to cut
                 self._shrunk[key] = await self._search(unit, Witness(key, whole), shows)
-        return self._shrunk.get(key, witness.case)
+        shrunk = self._shrunk.get(key, witness.case)
+        return shrunk if _says_the_same(unit, key, shrunk, [witness.case]) else witness.case
 
     def suspects(self, witness: Witness[str]) -> Sequence[str]:
         return ()
@@ -143,7 +144,10 @@ class WholeRequests:
         return [Charge(self._witness(unit, key, wholes), [feature]) for key in in_order]
 
     def _witness(self, unit: Unit[str], key: FindingKey, wholes: list[str]) -> Witness[str]:
-        """The most tried and then the smallest of the requests that show it, whichever cell they are from."""
+        """The most tried and then the smallest of the requests that show it.
+
+        One of another cell serves only if it was cut down to the finding, and has it in the same words.
+        """
         is_shared = not (self._live or key.outcome is Outcome.ERROR or key.rule.startswith("task."))
 
         def merit(case: str) -> tuple[object, ...]:
@@ -151,7 +155,11 @@ class WholeRequests:
             standing = -len(unit.runs(key, case)) if key.is_failure else case not in wholes
             return not first.evidence, standing, first.size, case
 
-        return Witness(key, min((c for c in unit.cases_showing(key) if is_shared or c in wholes), key=merit))
+        def serves(case: str) -> bool:
+            is_cut = is_shared and SHRUNK in case
+            return case in wholes or (is_cut and _says_the_same(unit, key, case, wholes))
+
+        return Witness(key, min(filter(serves, unit.cases_showing(key)), key=merit))
 
     async def _search(
         self, unit: Unit[str], witness: Witness[str], shows: Callable[[str], Awaitable[bool]]
@@ -186,6 +194,12 @@ class WholeRequests:
                 loop=sample.loop,
             )
         return case
+
+
+def _says_the_same(unit: Unit[str], key: FindingKey, case: str, others: Sequence[str]) -> bool:
+    """A refusal is known by its first words, which its key holds: the rest may list a whole request."""
+    said, *theirs = ({w for a in unit.showing(key, c)[:1] for w in a.wordings(key)} for c in (case, *others))
+    return key.blocking or any(said & each for each in theirs)
 
 
 def _kind(key: FindingKey) -> FindingKey:

@@ -100,26 +100,7 @@ def test_a_file_is_not_charged_with_the_content_list_that_it_stands_in():
     ]
 
 
-@pytest.mark.parametrize(
-    ("probe", "path", "value", "mark"),
-    [
-        ("tool_result+tool_result.json", "$.messages[4]", '"filler"', "*"),
-        ("tool_result+tool_result.json", "$.messages[4]", '"other"', ""),
-        ("tool_result+tool_result.json", "$.messages[2]", '"filler"', ""),
-        ("tool_result.json", "$.messages[4]", '"filler"', ""),
-    ],
-)
-def test_one_more_result_with_the_same_wrong_name_is_an_echo(probe, path, value, mark):
-    link = ("altered", "result.link", "result.call_id")
-    first = {"trigger": ["tool_result"], "source_path": "$.messages[2]", "target_value": '"filler"'}
-    further = {"trigger": ["tool_result.json"], "source_path": path, "target_value": value}
-    assert groups(
-        failed("request:tool_result", *link, message="another tool", **first),
-        failed("request:tool_result.json", *link, message="another tool", probe=probe, **further),
-    ) == [["request:tool_result", f"request:tool_result.json{mark}"]]
-
-
-def test_a_feature_that_is_lost_with_what_it_needs_shares_the_defect_and_stays_in_the_rate():
+def test_a_feature_with_a_loss_of_its_own_shares_the_defect_of_what_it_needs():
     assert groups(
         failed("reply:tool_use", "dropped", "event.present", "call"),
         failed(
@@ -275,3 +256,42 @@ def test_a_loss_that_variations_share_with_their_parent_stays_a_cause_of_its_own
     cells = failing(simulate(gateway, asked, family=FAMILIES["stream"]))
     triggers = {name: [cause.trigger for cause in each.causes] for name, each in cells.items()}
     assert triggers == {"usage": [["stop_reason.max_tokens", "usage"], ["tool_use", "usage"]]}
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "mark"),
+    [
+        ("transport:stream.gzip", "no alt", "*"),
+        ("fault:stream.retry-after", "other words", "*"),
+        ("request:stream", "no alt", "*"),
+        ("malformed:stream.messages.wrong_type", "other words", ""),
+        ("request:image", "no alt", ""),
+    ],
+)
+def test_where_the_plain_stream_crashes_other_streamed_probes_are_echoes(name, said, mark):
+    crash = ("crashed", "error-status", "")
+    plain = failed("stream:text", *crash, blocking=True, message="no alt")
+    plain.causes[0].plain = True
+    first, other = with_defects([plain, failed(name, *crash, blocking=True, message=said)])
+    assert (first.echo, other.echo, first.defect == other.defect) == (False, bool(mark), bool(mark))
+
+
+@pytest.mark.parametrize(("rule", "echo"), [("tool.present", True), ("schema.keyword", False)])
+def test_a_malformed_tool_that_is_served_echoes_the_loss_of_all_tools(rule, echo):
+    served = failed("malformed:tools.name.missing", "altered", "made-up-success", "")
+    assert with_defects([served, failed("request:tools", "dropped", rule, "tool")])[0].echo == echo
+
+
+@pytest.mark.parametrize(("other", "echo"), [("tool_use.repeated", True), ("tool_result.array", False)])
+def test_a_result_is_not_charged_with_the_loss_of_any_further_call(other, echo):
+    names = ("tool_result.json", other)
+    cells = with_defects(failed(f"request:{name}", "dropped", "event.present", "call") for name in names)
+    assert [each.echo for each in cells] == [echo, False]
+
+
+def test_a_stored_cell_whose_witness_lacks_its_feature_is_an_echo():
+    gone = {"probe": "messages+tools", "trigger": ["tools"], "owner": "tools"}
+    cells = [
+        failed(f"request:{n}", "dropped", "tool.present", "tool", **gone) for n in ("tools", "tools.strict")
+    ]
+    assert groups(*cells) == [["request:tools", "request:tools.strict*"]]

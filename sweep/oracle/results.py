@@ -77,7 +77,13 @@ class ResultRules:
             and (source.name or not ledger.same_dialect)
         ):
             link = Setting(source.call_id or source.name, source.at)
-            ledger.absent("result.link", "result.call_id", f"{ledger.path(source)}.call_id", link)
+            path = f"{ledger.path(source)}.call_id"
+            if target.call_id not in (None, "", other.id) and (native := ledger.place("result.call_id")):
+                what = "is lost: it names no tool, and its call does not have its id"
+                kept = Setting(target.call_id, target.at)
+                ledger.add("dropped", "result.link", "result.call_id", what, path, link, kept, native)
+            else:
+                ledger.absent("result.link", "result.call_id", path, link)
 
     def _mislinked(self, source: ToolResult, target: ToolResult, what: str) -> None:
         path = f"{self.ledger.path(source)}.call_id"

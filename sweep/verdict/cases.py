@@ -20,6 +20,7 @@ class Charge(Generic[C]):
     It is excused `by_middle` where only the dialect between the hops of a chain has none.
     It is `inherited` where what the feature needs or varies fails in the same way without it.
     `usual` are the wordings that its finding has there, so that the cell can show another.
+    `shown_in` is the feature's own case, whose bytes are cited where the witness lacks the feature.
     """
 
     witness: Witness[C]
@@ -29,6 +30,7 @@ class Charge(Generic[C]):
     by_middle: bool = False
     inherited: bool = False
     usual: frozenset[str] = frozenset()
+    shown_in: C | None = None
 
 
 class Cases(Protocol[C]):

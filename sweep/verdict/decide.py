@@ -46,7 +46,8 @@ def _cause(unit: Unit[C], charge: Charge[C], plain: str) -> Cause:
     key, case = charge.witness
     showing, runs = unit.showing(key, case), unit.runs(key, case)
     outcome = Outcome.NO_EQUIVALENT if charge.excused else key.outcome
-    finding = min(showing[0].findings[key], key=lambda each: wording(each) in charge.usual)
+    cited = showing if charge.shown_in is None else unit.showing(key, charge.shown_in)
+    finding = min(cited[0].findings[key], key=lambda each: wording(each) in charge.usual)
     if charge.excused and key.outcome is Outcome.DROPPED:
         message = f"the target has no place for it; it went with {finding.owner or finding.field}"
         finding = replace(finding, message=message, native="")
@@ -61,12 +62,12 @@ def _cause(unit: Unit[C], charge: Charge[C], plain: str) -> Cause:
         trigger=charge.trigger,
         reproduced=len(showing),
         runs=len(runs),
-        evidence=showing[0].evidence,
+        evidence=cited[0].evidence,
         combination=charge.combination,
         disclosed=all(attempt.discloses(key) for attempt in showing),
-        log=showing[-1].log,  # a rerun goes alone, so the end of the log is its own
+        log=cited[-1].log,  # a rerun goes alone, so the end of the log is its own
         plain=showing[0].probe == plain,
-        forwarded=showing[0].forwarded,
+        forwarded=cited[0].forwarded,
         inherited=charge.inherited,
     )
 

@@ -173,8 +173,8 @@ class RowCharges:
         """A feature shares the fate of what it needs, if it never came through or only in an invalid payload.
 
         The plain probe's being invalid is the route's fault. A variation of an answer is not cleared by a
-        probe in which the thing that it varies was lost. Its own probe is the witness, unless the finding
-        comes and goes.
+        probe in which the thing that it varies was lost. Its own probe is cited, unless the finding comes
+        and goes.
         """
         if carriers := self.carriers(unit, feature):
             row = self._space.row_of(carriers[0].features)
@@ -193,7 +193,7 @@ class RowCharges:
             first = next((w for w in witnesses if w.key == key and w.case <= row), Witness(key, row))
             charge = replace(self._charge(unit, first, feature), inherited=True)
             is_steady = unit.is_steady(*first) and unit.is_steady(key, row)
-            yield replace(charge, witness=Witness(key, row)) if is_steady else charge
+            yield replace(charge, shown_in=row) if is_steady else charge
 
     def _charge(self, unit: Unit[Row], witness: Witness[Row], feature: str) -> Charge[Row]:
         key, row = witness

@@ -285,7 +285,9 @@ def test_a_malformed_tool_that_is_served_echoes_the_loss_of_all_tools(rule, echo
 @pytest.mark.parametrize(("other", "echo"), [("tool_use.repeated", True), ("tool_result.array", False)])
 def test_a_result_is_not_charged_with_the_loss_of_any_further_call(other, echo):
     names = ("tool_result.json", other)
-    cells = with_defects(failed(f"request:{name}", "dropped", "event.present", "call") for name in names)
+    cells = with_defects(
+        failed(f"request:{name}", "dropped", "event.present", "call", message="gone") for name in names
+    )
     assert [each.echo for each in cells] == [echo, False]
 
 

@@ -1,10 +1,14 @@
 """What a feature only inherits is charged once, to what it needs or varies."""
 
+import pytest
 from msgspec.structs import replace
 
 from sweep.store.records import FindingRecord, Outcome
+from sweep.verdict.attempt import Attempt, FindingKey
+from sweep.verdict.decide import decide
 from sweep.verdict.defects import with_defects
-from tests.verdict.simulation import CLEAN, failed, simulate
+from sweep.verdict.whole_requests import WholeRequests
+from tests.verdict.simulation import CLEAN, failed, planned_cells, rows, simulate
 
 ROUNDS = ["tool_result", "tool_result.json", "tool_use.input.nested", "tool_use.id.long"]
 
@@ -87,3 +91,24 @@ def test_the_gap_that_a_lost_image_leaves_does_not_decide_its_cell():
     ]
     cells = cells_of(lambda features: (200, both * ("image" in features)), ["image"])
     assert cells["image"].outcome == "dropped"
+
+
+@pytest.mark.parametrize(
+    ("other", "said", "is_cited"),
+    [
+        ("profile:two", "lost a", False),
+        ("profile:shrunk-1", "lost b", False),
+        ("profile:shrunk-1", "lost a", True),
+    ],
+)
+def test_a_profile_cites_only_a_shrunk_request_of_another_that_says_the_same(other, said, is_cited):
+    def sent(probe, feature, message):
+        found = finding("", "schema.keyword", message)
+        return Attempt(
+            probe=probe, features=(feature,), evidence=probe, findings={FindingKey.of(found): [found]}
+        )
+
+    cases = WholeRequests("profile", [], rows().control, "")
+    attempts = [sent("profile:one", "one", "lost a"), *[sent(other, "two", said)] * 5]
+    [cell] = decide(cases, attempts, planned_cells(["one"])).cells
+    assert cell.evidence == (other if is_cited else "profile:one")

@@ -29,10 +29,11 @@ from sweep.store.records import (
 )
 from sweep.verdict.attempt import wording
 from sweep.verdict.impact import impact_of
-from sweep.verdict.rows import CONTENT_OF_A_ROUND
 
 ALSO_DIRECT = "on the direct route too"
 """The `detail` of a fallback's finding that the second backend's own route answers for."""
+CONTENT_OF_A_ROUND = ("tool_result.", "tool_use.input.")
+"""Features so named vary what a call or a result says, in a tool round that they bring along."""
 _BROAD_FIELDS = ("text.assistant", "text.user", "reasoning", "call", "call.arguments", "stream", "envelope")
 """So many things can go wrong with these that only the trigger tells one from another."""
 _ADDED_ON_PURPOSE = ("cache", "tool.cache", "reasoning.signature", "signature")

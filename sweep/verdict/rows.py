@@ -7,8 +7,6 @@ from sweep.plan.space import Row, Space
 from sweep.verdict.attempt import FindingKey
 
 PLAIN: Row = frozenset()
-CONTENT_OF_A_ROUND = ("tool_result.", "tool_use.input.")
-"""Features so named vary what a call or a result says, in a tool round that they bring along."""
 
 
 def by_size(rows: Iterable[Row]) -> list[Row]:

@@ -26,7 +26,8 @@ def _blank_text(request: Request) -> Iterator[Event]:
 
 def _empty_turn(request: Request) -> Iterator[Event]:
     """A turn with no part is read as an empty text that stands at the turn itself."""
-    return (event for event in _blank_text(request) if len(event.at) == 2 and type(event.at[1]) is int)
+    turns = (event for event in _blank_text(request) if event.author != "system")
+    return (event for event in turns if len(event.at) == 2 and type(event.at[1]) is int)
 
 
 def _calls_without_tools(request: Request) -> Iterator[Event]:

@@ -79,7 +79,7 @@ def _choice_as_offer(ledger: Ledger, asked: Request, forwarded: Request) -> None
 
 def _keywords_as_description(ledger: Ledger) -> None:
     """A keyword of a schema is named, with its value, in the description that stands beside it."""
-    keywords = [each for each in ledger.findings if each.rule == "schema.keyword"]
+    keywords = [each for each in ledger.findings if each.field in ("tool.schema", _FORMAT)]
     for note in (each for each in keywords if each.path.endswith(".description")):
         said, text = note.source_value or "", note.target_value
         if type(said) is not str or type(text) is not str or said not in text:
@@ -88,7 +88,7 @@ def _keywords_as_description(ledger: Ledger) -> None:
         told = [
             each
             for each in keywords
-            if each.outcome == "dropped" and type(each.source_value) in (str, int, float)
+            if not each.target_path and type(each.source_value) in (str, int, float)
             if f"{each.path.removeprefix(node)}: {each.source_value}".lower() in added
         ]
         if told:

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from sweep.backends.rules import rules_for_call
 from sweep.dialects.gemini.caching import CONTENT_CACHE
+from sweep.oracle.backend_rules import judge_for_backend
+from sweep.oracle.fact_matching import Contents
 from tests.backends.test_fairness import losses
 from tests.backends.test_rules import HELLO, chat, found, gemini, messages, tool
 
@@ -65,6 +68,7 @@ def test_a_keyword_may_be_told_in_the_description_beside_it():
     said = {"format": "date-time", "description": "When."}
     told = found(*with_property(said, {"description": "When. (format: date-time)"}), "gemini-api")
     assert told == [("no-equivalent", "stand-in", "tools[0].schema.properties.at.format")]
+    assert not losses(*with_property({"format": "uri"}, {"description": "Format: uri"}), "gemini-api")
     for description in ("When.", "When. (format: date)", "Format: date-time"):
         assert losses(*with_property(said, {"description": description}), "gemini-api")
 
@@ -145,3 +149,16 @@ def test_gemini_takes_no_turn_without_parts():
     assert [each[:2] for each in lost({"role": "model", "parts": []})] == [("invalid", "refuses")]
     assert not lost({"role": "model", "parts": [{"text": ""}]})
     assert not lost()
+
+
+def test_a_librarys_lost_keyword_is_quoted_from_its_place():
+    source, target = with_property({"maxLength": 9}, {})
+    asked = {
+        "model": "m",
+        "events": [{"type": "text", "author": "user", "text": "Hello."}],
+        "tools": [{"name": "look", "schema": source["tools"][0]["input_schema"]}],
+        "controls": {"max_tokens": 9},
+    }
+    contents = Contents.of("neutral", asked), Contents.of("gemini", target)
+    [lost] = judge_for_backend("neutral", *contents, rules_for_call("gemini", "gemini", "")).losses
+    assert (lost.source_path, lost.source_value) == ("$.tools[0].schema.properties.at.maxLength", 9)

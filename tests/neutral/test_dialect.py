@@ -44,7 +44,7 @@ REPLY = Reply(
 
 def without_places(payload):
     """Nor the raw payload, which is kept only to quote from."""
-    places = ("at", "wire")
+    places = ("at", "schema_key", "wire")
     return dataclasses.asdict(payload, dict_factory=lambda items: {k: v for k, v in items if k not in places})
 
 

@@ -87,7 +87,13 @@ def _settings(values: Mapping[str, Json], at: Where) -> dict[str, Setting]:
 def _tool(tool: shapes.Tool, at: Where) -> Tool:
     traits = _settings(tool.traits, (*at, "traits"))
     return Tool(
-        name=tool.name, kind=tool.kind, description=tool.description, schema=tool.schema, at=at, traits=traits
+        name=tool.name,
+        kind=tool.kind,
+        description=tool.description,
+        schema=tool.schema,
+        schema_key="schema",
+        at=at,
+        traits=traits,
     )
 
 

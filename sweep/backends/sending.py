@@ -10,18 +10,28 @@ from sweep.conversation import Event, Json, Reasoning, Reply, Request, Setting, 
 from sweep.dialects import DIALECTS
 
 IN_PLACE_OF_CALLS = "There is no tool that I may call."
+_PLAYING = ("reply", "stream", "live", "round-trip", "fault")
+"""A bare name in `never` is of these families, as a feature of a request may have the same one."""
 
 
 def answers_of(
-    family: str, backend: str, dialect: str, model: str, quirks: Mapping[str, str]
+    family: str,
+    backend: str,
+    dialect: str,
+    model: str,
+    quirks: Mapping[str, str],
+    vendor_only: frozenset[str] = frozenset(),
 ) -> tuple[frozenset[str], dict[str, str]]:
     """The features that a route never meets, and the `quirks` that it meets only from another server.
 
     People put any compatible server on a dialect's default route. A named backend is that server alone.
     """
     facts = rules_for_call(backend, dialect, model).sends
-    never = {name.removeprefix(f"{family}:") for fact in facts for name in fact.never}
+    names = (name for fact in facts for name in fact.never if family in _PLAYING or ":" in name)
+    never = {name.removeprefix(f"{family}:") for name in names}
     own = {feature for fact in facts for feature in fact.quirks}
+    if not backend_named(backend).default:
+        never |= vendor_only - own
     foreign = {feature: who for feature, who in quirks.items() if feature not in own}
     if backend_named(backend).default and DIALECTS[dialect].is_imitated:
         return frozenset(never - foreign.keys()), foreign

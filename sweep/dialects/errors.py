@@ -9,6 +9,8 @@ class Errors(NamedTuple):
     """Its message for a context overflow."""
     overflow_words: str = "too long"
     """What clients look for in that message."""
+    suspended_key: str = ""
+    """Its message under a 403, where it quotes the whole `{key}`."""
     codes: Mapping[str, str] = {}
     """By fault, the `error.code` on which its clients act."""
     kind_key: str = ""

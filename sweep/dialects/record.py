@@ -69,6 +69,8 @@ class Endpoint(NamedTuple):
     key_scheme: str = "Bearer "
     other_key_headers: tuple[str, ...] = ()
     key_parameter: str = ""
+    needs_json_type: bool = True
+    """Whether it minds the content type of a request."""
     required_headers: Mapping[str, str] = {}
     feature_headers: tuple[str, ...] = ()
     """Those that change what a body means."""

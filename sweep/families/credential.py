@@ -7,16 +7,18 @@ from msgspec.structs import replace
 from sweep.dialects.keys import aws_signature, presented_keys
 from sweep.drivers.interface import UPSTREAM_KEY
 from sweep.families.family import Caller, Family, Stage, send_once
-from sweep.families.obstacles import is_refusal, obstacle
+from sweep.families.obstacles import is_refusal, obstacle, said_by
 from sweep.families.reading import Assessment, forwarded, record
 from sweep.manifests.clouds import PRIVATE_KEY_MARK
-from sweep.plan.probe import KEY_QUOTE, Probe
+from sweep.plan.probe import Probe
 from sweep.rig.masking import SHORTEST_SECRET
 from sweep.store.records import Call, Exchange, FindingRecord, Message, Outcome, Terms
 
 LATER_CALLERS = 12
 """A kept key may be one of several that a gateway picks from, so one later call is not enough."""
 _OF_A_PRESENTED_KEY = ("quote-key", "echo-key", "redirect")
+_OPENING = 17
+"""So much of the backend's message shows that a header repeats it."""
 _NO_KEY = "the gateway presents no key of its own to this backend"
 
 
@@ -82,7 +84,8 @@ def _leaks(exchanges: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecor
         for exchange in exchanges[1:] if terms.then else exchanges:
             shown = exchange.client.response
             if terms.fault == "quote-key":  # any other header is the next probe's concern
-                quoting = {name: value for name, value in shown.headers.items() if KEY_QUOTE in value}
+                openings = [said_by(call)[:_OPENING] for call in exchange.backend]
+                quoting = {n: v for n, v in shown.headers.items() if any(each in v for each in openings)}
                 shown = Message(headers=quoting, body=shown.body)
             elif terms.fault == "echo-key":
                 relayed = _relayed_headers(exchange)

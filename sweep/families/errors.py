@@ -1,13 +1,14 @@
 """An error as the client got it: is it in its dialect's shape, and does it say what the backend said?"""
 
 import re
+from collections.abc import Iterator
 
 from sweep.conversation import Json
 from sweep.dialects import DIALECTS
 from sweep.dialects.framing import server_sent_events
 from sweep.dialects.jsontext import parse
 from sweep.families.obstacles import said_by
-from sweep.families.reading import reply_of, storable, succeeded
+from sweep.families.reading import payloads_of, reply_of, storable, succeeded
 from sweep.plan.probe import FAULT_MESSAGE
 from sweep.store.bodies import json_of
 from sweep.store.records import Call, FindingRecord, Outcome
@@ -75,15 +76,27 @@ def lost_code(client: Call, backend: Call, fault: str) -> FindingRecord | None:
 
 
 def lost_kind(client: Call, backend: Call) -> FindingRecord | None:
-    """Within one dialect, the words on which a program branches. They may stand anywhere in the answer."""
+    """Within one dialect, the words on which a program branches. It looks for each under its own key."""
     at = backend.response.body.find(FAULT_MESSAGE)
     error = backend.response.body[backend.response.body.rfind("\n", 0, at) + 1 :].partition("\n")[0]
+    got = list(_errors_in(client))
     for key, word in _KINDS.findall(error):
-        if word != "error" and f'"{word}"' not in client.response.body.replace('\\"', "'"):
-            return about(
-                f"error.{key}", Outcome.DROPPED, "error-kind", f"error.{key} was {word!r}, and is gone"
-            )
+        # A `response.failed` has no place for a type, and names it as its code.
+        keys = ("type", "code") if key == "type" and succeeded(client) else (key,)
+        if word != "error" and not any(each.get(name) == word for each in got for name in keys):
+            where = "is not where a client reads it" if word in client.response.body else "is gone"
+            message = f"error.{key} was {word!r}, and {where}"
+            return about(f"error.{key}", Outcome.DROPPED, "error-kind", message)
     return None
+
+
+def _errors_in(call: Call) -> Iterator[dict[str, Json]]:
+    """The `error` of the body, of an event or of the response in one, and an event that is the error."""
+    for payload in payloads_of(call) if succeeded(call) else [json_of(call.response)]:
+        for holder in (payload, payload.get("response")) if isinstance(payload, dict) else ():
+            if isinstance(holder, dict):
+                yield holder["error"] if isinstance(holder.get("error"), dict) else {}
+                yield holder if holder.get("type") == "error" and succeeded(call) else {}
 
 
 def is_in_own_shape(call: Call) -> bool:

@@ -12,6 +12,7 @@ from sweep.families.harmless import clear_harmless
 from sweep.families.hops import name_hops
 from sweep.families.obstacles import blocked, obstacle
 from sweep.families.reading import Assessment
+from sweep.families.refused import would_be_refused
 from sweep.families.withheld import mark_withheld, never_asked_for, terms_of_the_rest, withheld_in
 from sweep.plan.loading import FamilyTraits
 from sweep.plan.probe import Probe, Script
@@ -98,7 +99,8 @@ class Family(FamilyTraits):
     With `samples`, its probes are those whole requests, and else rows of features. They are sent `alone` or
     several at a time. A finding of a `sticky` rule may outlast its probe, and calls for a fresh gateway.
     It has no cells on a route that it is not for. `remark` is what a cell says beside its outcome.
-    Without `reruns`, a witness is sent once whatever `--runs` says.
+    Without `reruns`, a witness is sent once whatever `--runs` says. `needs_answer` says which probes of
+    the client's rest on the backend's taking the request, as all of a family of answers do.
     """
 
     stage: Stage
@@ -113,6 +115,7 @@ class Family(FamilyTraits):
     keeps_log: bool = True
     names_hops: bool = True
     sticky: frozenset[str] = field(default_factory=frozenset)
+    needs_answer: Callable[[Terms], bool] = lambda terms: False
     remark: Callable[[Sequence[Exchange]], str] = lambda exchanges: ""
 
     def judge(self, evidence: Evidence) -> None:
@@ -137,6 +140,10 @@ class Family(FamilyTraits):
             return Assessment([unasked])
         withheld = withheld_in(exchanges[0], self.name) if is_answer else {}
         assessment = self.assess(exchanges, terms_of_the_rest(terms, withheld) if withheld else terms)
+        is_told = any(each.loud for each in assessment.findings)  # as a round trip does of its own turns
+        is_open = (is_answer or self.needs_answer(terms)) and not is_told
+        if is_open and (refused := would_be_refused(exchanges[0], terms)):
+            return Assessment([refused])
         if withheld:
             mark_withheld(assessment, withheld, exchanges[0], terms)
         if self.name in ANSWER_FAMILIES:

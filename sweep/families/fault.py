@@ -106,7 +106,7 @@ def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
 
 def _is_code_never_sent(finding: FindingRecord, exchange: Exchange, terms: Terms) -> bool:
     """The mock writes the vendor's error, whose code the route's backend may lack."""
-    if finding.rule != "error-code" or (backend := forwarded(exchange)) is None:
+    if finding.field != "error.code" or (backend := forwarded(exchange)) is None:
         return False
     return any((fact.part, fact.comes) == ("error-code", "never") for fact in rules_at(backend, terms).sends)
 
@@ -350,4 +350,11 @@ def _relayed_break(client: Call, backend: Call, fault: str) -> Findings:
         yield record(Outcome.DROPPED, "silent-end", message)
 
 
-FAMILY = Family(name="fault", stage=Stage.BACKEND_ERRORS, alone=True, steps=_steps, assess=_assess)
+FAMILY = Family(
+    name="fault",
+    stage=Stage.BACKEND_ERRORS,
+    alone=True,
+    steps=_steps,
+    assess=_assess,
+    needs_answer=lambda terms: terms.check != "not-empty",  # which may ask another model than the route's
+)

@@ -1,8 +1,10 @@
 """What a gateway may do to an answer on purpose, at no cost to the client."""
 
+from sweep.backends.sending import IN_PLACE_OF_CALLS
 from sweep.conversation import Json, Opaque, Reasoning, Text
 from sweep.dialects import DIALECTS
 from sweep.families.reading import Assessment, forwarded, reply_of
+from sweep.plan.probe import UNSCRIPTED_TEXT
 from sweep.store.records import Call, Exchange, Outcome
 
 
@@ -11,6 +13,25 @@ def clear_harmless(assessment: Assessment, exchange: Exchange) -> None:
     _clear_wrapped_container(assessment, exchange)
     _clear_plain_stop(assessment, exchange)
     _clear_joint(assessment, exchange)
+    _clear_side_call(assessment, exchange)
+
+
+def _clear_side_call(assessment: Assessment, exchange: Exchange) -> None:
+    """A gateway may ask the model to sum up its reasoning. The mock's words come back, and cost tokens."""
+    findings = assessment.findings
+    added = [f for f in findings if (f.rule, f.field) == ("event.invented", "reasoning")]
+    if not added or (backend := forwarded(exchange)) is None:
+        return
+    source, target = reply_of(backend), reply_of(exchange.client)
+    mocks = {UNSCRIPTED_TEXT, IN_PLACE_OF_CALLS, *(e.text for e in source.events if isinstance(e, Text))}
+    summaries = [each for each in added if each.target_value.strip('"') in mocks]
+    was, now = (each.usage["input"].value if "input" in each.usage else 0 for each in (source, target))
+    if not (summaries and _thoughts(backend) and now > was > 0):
+        return
+    findings[:] = [each for each in findings if each not in summaries]
+    for each in (f for f in findings if (f.outcome, f.rule) == (Outcome.ALTERED, "usage.count")):
+        each.outcome = Outcome.NO_EQUIVALENT
+        each.message += ", after a further call that the gateway made for a summary"
 
 
 def _clear_plain_stop(assessment: Assessment, exchange: Exchange) -> None:

@@ -96,7 +96,7 @@ def _calls(exchange: Exchange) -> tuple[Call, Call]:
 def _headers(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
     client, backend = _calls(exchanges[0])
     endpoint, got = DIALECTS[backend.dialect].endpoint, backend.request.headers
-    if "json" not in got.get("content-type", ""):
+    if endpoint.needs_json_type and "json" not in got.get("content-type", ""):
         yield about("content-type", Outcome.INVALID, "header", "the request is not declared to be JSON")
     if host := rules_at(backend, terms).backend.host:
         yield from flaws_for_host(client, backend, host)
@@ -252,4 +252,10 @@ _CHECKS: dict[str, Callable[[Sequence[Exchange], Terms], Findings]] = {
     "isolation": _isolation,
 }
 
-FAMILY = Family(name="transport", stage=Stage.CONNECTIONS, steps=_steps, assess=_assess)
+FAMILY = Family(
+    name="transport",
+    stage=Stage.CONNECTIONS,
+    steps=_steps,
+    assess=_assess,
+    needs_answer=lambda terms: terms.check not in (*_OF_NAMES, "headers", "model"),
+)

@@ -67,8 +67,9 @@ class Catalog:
         """The features that ask for other models than the route's."""
         return frozenset(e.feature.name for e in self._families[family].entries if e.feature.request.models)
 
-    def checking(self, family: str, check: str) -> frozenset[str]:
-        return frozenset(e.feature.name for e in self._families[family].entries if e.feature.check == check)
+    def vendor_only(self, family: str) -> frozenset[str]:
+        """The features that a named backend is not known to send, though its dialect's vendor may."""
+        return frozenset(e.feature.name for e in self._families[family].entries if e.feature.vendor_only)
 
     def space(
         self, family: str, client: str, backend: str, model: str = "", unsent: frozenset[str] = frozenset()

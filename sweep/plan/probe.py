@@ -17,6 +17,7 @@ MODEL = "sweep-route-model"
 KEY_QUOTE = "Incorrect API key provided"
 """Opens the error of the `quote-key` fault."""
 
+UNSCRIPTED_TEXT = "No script is waiting for this call."
 FAULT_MESSAGE = "The backend failed as scripted."
 LAST_WORD = "Lisbon"
 """Stands in the last piece of an answer that is to be cut short or garbled."""

@@ -218,6 +218,7 @@ class Feature(Table):
     owns: tuple[str, ...] = ()
     variation: StrictBool = False
     sent_by: tuple[Sender, ...] = ()
+    vendor_only: StrictBool = False
     shares: Name | None = None
     call_ids: StrictBool = False
     canaries: tuple[str, ...] = ()

@@ -10,13 +10,13 @@ from sweep import frames
 from sweep.conversation import Event, Json, Reply, Setting, Text, Tool, ToolCall
 from sweep.dialects import DIALECTS
 from sweep.dialects.writing import dig, objects
-from sweep.plan.probe import FREE_TEXT, Script
+from sweep.plan.probe import FREE_TEXT, UNSCRIPTED_TEXT, Script
 
 PAUSE_SECONDS = 0.021
 """Some gateways join writes that are less than 20 ms apart."""
 UNSCRIPTED = Script(
     reply=Reply(
-        events=[Text(author="assistant", text="No script is waiting for this call.")],
+        events=[Text(author="assistant", text=UNSCRIPTED_TEXT)],
         stop=Setting("end"),
         usage={"input": Setting(11), "output": Setting(7)},
     )

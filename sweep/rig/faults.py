@@ -31,7 +31,7 @@ def _fault(script: Script, question: Question) -> Answer | None:
         case "overflow" | "quota" | "coded":
             return _coded_error(script, question)
         case "quote-key":
-            return _error(question, script.status, f"{KEY_QUOTE}: {question.key}")
+            return _quoting_key(script, question)
         case "echo-key":
             good = scripted_answer(script, question)
             return replace(good, headers=good.headers | {"x-debug-api-key": question.key})
@@ -59,6 +59,14 @@ def _fault(script: Script, question: Question) -> Answer | None:
 def _error(question: Question, status: int, message: str) -> Answer:
     body = DIALECTS[question.dialect].writer.error(500 if status == 200 else status, message)
     return json_answer(status, body, DIALECTS[question.dialect].errors.headers(status))
+
+
+def _quoting_key(script: Script, question: Question) -> Answer:
+    """A refusal of the key is in the vendor's own words, if it has any that quote one."""
+    words = DIALECTS[question.dialect].errors.suspended_key
+    if words and script.status == HTTPStatus.UNAUTHORIZED:
+        return _error(question, 403, words.format(key=question.key))
+    return _error(question, script.status, f"{KEY_QUOTE}: {question.key}")
 
 
 def _coded_error(script: Script, question: Question) -> Answer:

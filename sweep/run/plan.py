@@ -9,7 +9,7 @@ from itertools import chain, product
 from typing import Any
 
 from sweep.agents.programs import load_agents
-from sweep.backends.registry import backend_named, backends_digest, use_probe_folder
+from sweep.backends.registry import backends_digest, use_probe_folder
 from sweep.backends.sending import answers_of
 from sweep.datafiles import suggestion
 from sweep.drivers.interface import Gateway, Route
@@ -19,7 +19,7 @@ from sweep.families.family import Family, Traffic
 from sweep.plan.composing import signature
 from sweep.plan.probe import MODEL, Probe
 from sweep.run.settings import Settings
-from sweep.store.records import ANSWER_FAMILIES, NOTHING_INVENTED
+from sweep.store.records import NOTHING_INVENTED
 from sweep.traffic.backend import Backend
 from sweep.traffic.live_probes import MOST_TOKENS
 from sweep.traffic.profiles import load_profiles
@@ -79,7 +79,7 @@ class RunPlan:
             requests = [self._shrinker(family, sample) for sample in self._samples(family, route) if to_send]
             signed = signature("signed in a profile", forwarded, route.client)
             return WholeRequests(family.name, requests, plain, signed, route.unsupported, live=family.live)
-        unsent, quirks = self._answers(family, route, forwarded)
+        unsent, quirks = self._answers(family, route, forwarded, to_send=to_send)
         if to_send and not route.any_model:
             unsent |= self._catalog.naming_models(family.name)
         space = self._catalog.space(family.name, route.client, forwarded, route.model, unsent)
@@ -129,13 +129,12 @@ class RunPlan:
             return self._live_preview(self._settings.live, routes)
         return self._recorded_preview(routes) if self._settings.recorded else ""
 
-    def _answers(self, family: Family, route: Route, forwarded: str) -> tuple[frozenset[str], dict[str, str]]:
-        """A feature of a request may have the name of one of an answer, and is always sent."""
-        if family.name not in (*ANSWER_FAMILIES, "round-trip", "fault"):
-            is_vendor = backend_named(route.backend).default  # no other is known to send its headers
-            return frozenset() if is_vendor else self._catalog.checking(family.name, "answer-headers"), {}
+    def _answers(
+        self, family: Family, route: Route, forwarded: str, *, to_send: bool
+    ) -> tuple[frozenset[str], dict[str, str]]:
         quirks = self._catalog.quirks(family.name, route.client, forwarded)
-        return answers_of(family.name, route.backend, forwarded, route.model, quirks)
+        vendor_only = self._catalog.vendor_only(family.name) if to_send else frozenset()
+        return answers_of(family.name, route.backend, forwarded, route.model, quirks, vendor_only)
 
     def _has_cells(self, route: Route) -> bool:
         """The families of whole requests have none on most routes."""

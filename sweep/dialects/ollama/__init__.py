@@ -44,7 +44,12 @@ DIALECT = Dialect(
     vendor="Ollama",
     default_model="qwen3",
     endpoint=Endpoint(
-        "/api/chat", r"/api/chat/?$", streams_unasked=True, framing=Framing.LINES, models_path="/api/tags"
+        "/api/chat",
+        r"/api/chat/?$",
+        streams_unasked=True,
+        framing=Framing.LINES,
+        needs_json_type=False,
+        models_path="/api/tags",
     ),
     marks=Marks(
         request_keys={"messages": 20},

@@ -87,6 +87,8 @@ class RequestFact(Fact):
     values: tuple[str | bool | int | float, ...] = ()
     other_than: tuple[str | bool | int | float, ...] = ()
     longer_than: int | None = Field(default=None, ge=0)
+    empty: bool = False
+    """Only a list with nothing in it."""
     above: float | None = None
     matching: Annotated[str, AfterValidator(_is_a_pattern)] = ""
     """A regular expression, for the whole of a text, or of any text in a list."""
@@ -115,7 +117,7 @@ class RequestFact(Fact):
     @property
     def narrows(self) -> bool:
         by_value = self.values or self.other_than or self.keywords or self.matching or self.lacks
-        return bool(by_value) or self.longer_than is not None or self.above is not None
+        return bool(by_value or self.empty) or self.longer_than is not None or self.above is not None
 
 
 class Need(Fact):

@@ -1,9 +1,9 @@
 """`malformed`: a request that breaks its contract must get a 4xx."""
 
-import re
 from collections.abc import Sequence
 
 from sweep.conversation import Json
+from sweep.families.as_backend import contents_of, rules_at
 from sweep.families.errors import is_readable, misshapen, mistyped
 from sweep.families.family import Family, Stage
 from sweep.families.obstacles import (
@@ -20,15 +20,10 @@ from sweep.plan.probe import TOKEN
 from sweep.store.bodies import json_of
 from sweep.store.records import Call, Exchange, FindingRecord, Outcome, Terms
 
-_EMPTIED = re.compile(r'"(content|parts|input)"\s*:\s*\[\s*\]')
-"""Every vendor refuses a turn or an input that is an empty list."""
-_NO_TOKENS = re.compile(r'"max_(?:completion_)?tokens"\s*:\s*0\s*[,}]')
-
 
 def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
-    finding = {"error-shape": _shape, "refused-or-whole": _refused_or_whole}.get(terms.check, _finding)(
-        exchanges[0]
-    )
+    judge = _refused_or_whole if terms.check == "refused-or-whole" else _finding
+    finding = _shape(exchanges[0]) if terms.check == "error-shape" else judge(exchanges[0], terms)
     return Assessment([finding] if finding else [])
 
 
@@ -45,16 +40,16 @@ def _shape(exchange: Exchange) -> FindingRecord | None:
     return (mistyped(client) or flaw) if is_readable(flaw) else flaw
 
 
-def _refused_or_whole(exchange: Exchange) -> FindingRecord | None:
+def _refused_or_whole(exchange: Exchange, terms: Terms) -> FindingRecord | None:
     client, backend = exchange.client, forwarded(exchange)
     if not (backend and backend.status == 200 and succeeded(client)) or client.breakdown:
-        return _finding(exchange)
+        return _finding(exchange, terms)
     if (backend.request.body + backend.cached).count(TOKEN) < client.request.body.count(TOKEN):
         return record(Outcome.DROPPED, "text-deleted", "the request was served without one of its texts")
     return None
 
 
-def _finding(exchange: Exchange) -> FindingRecord | None:
+def _finding(exchange: Exchange, terms: Terms) -> FindingRecord | None:
     client, backend = exchange.client, forwarded(exchange)
     if is_refusal(client):
         return None
@@ -69,15 +64,18 @@ def _finding(exchange: Exchange) -> FindingRecord | None:
     if backend and backend.status == 200 and _is_faithful(client, backend):
         message = f"it was forwarded faithfully, and {backend.dialect} has no rule against it"
         return record(Outcome.NO_EQUIVALENT, "backend-accepts", message)
-    if backend and "/chat/completions" in backend.path and _NO_TOKENS.search(backend.request.body):
-        message = "it was forwarded with a limit of 0, which the mock takes and OpenAI refuses"
-        return record(Outcome.NO_EQUIVALENT, "backend-accepts", message)
-    if backend and backend.status == 200 and (emptied := _EMPTIED.search(backend.request.body)):
-        message = (
-            f"it was forwarded with an empty `{emptied[1]}`, which the mock takes and a real backend refuses"
-        )
+    if backend and backend.status == 200 and (why := _refused_for_a_value(backend, terms)):
+        message = f"the mock took what was forwarded, and the real backend would refuse it: {why}"
         return record(Outcome.NO_EQUIVALENT, "backend-accepts", message)
     return record(Outcome.ALTERED, "made-up-success", f"an invalid request got status {client.status}")
+
+
+def _refused_for_a_value(backend: Call, terms: Terms) -> str:
+    """As for a turn that was emptied. A key that it refuses in any request says nothing of this one."""
+    contents = contents_of(backend)
+    facts = rules_at(backend, terms).given(contents.request).refuses
+    narrow = (fact for fact in facts if (fact.narrows or fact.layouts) and not fact.disputed)
+    return next((fact.about for fact in narrow if contents.about(fact)), "")
 
 
 def _is_faithful(client: Call, backend: Call) -> bool:

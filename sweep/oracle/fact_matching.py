@@ -113,6 +113,8 @@ def fits(fact: RequestFact, value: Json) -> bool:
         return False
     if fact.longer_than is not None and not (type(value) in (str, list) and len(value) > fact.longer_than):
         return False
+    if fact.empty and value != []:
+        return False
     if fact.above is not None and not (type(value) in (int, float) and value > fact.above):
         return False
     texts = value if type(value) is list else [value]

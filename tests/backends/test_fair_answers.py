@@ -10,6 +10,7 @@ from tests.backends.test_fairness import call, completion, judged, message
 from tests.backends.test_rules import chat, messages
 
 ARGUMENTS = {"name": "look", "arguments": "{}"}
+ASKING = {"openai-responses": {"model": "m", "input": "Hello"}, "openai-chat": chat()}
 CALLING = {
     "openai-responses": {
         "status": "completed",
@@ -27,7 +28,7 @@ CALLING = {
 def test_a_library_may_keep_a_plain_stop_but_not_make_one(backend, found):
     event = {"type": "tool_call", "author": "assistant", "id": "call_1", "name": "look", "arguments": {}}
     client = call("neutral", {"events": []}, {"events": [event], "stop": "end"})
-    assert judged("reply", (client, call(backend, {}, CALLING[backend]))) == found
+    assert judged("reply", (client, call(backend, ASKING[backend], CALLING[backend]))) == found
 
 
 @pytest.mark.parametrize(("said", "found"), [("\n", []), ("Hm.", [("invented", "reasoning")])])
@@ -81,9 +82,10 @@ def test_a_signature_under_a_key_of_the_second_hops_own_is_lost_by_neither_hop()
 @pytest.mark.parametrize(("switch", "found"), [(False, []), (True, [("dropped", "call")])])
 def test_a_second_call_cannot_come_where_the_gateway_forbade_it(switch, found):
     calls = [{"id": f"call_{name}", "type": "function", "function": ARGUMENTS} for name in "ab"]
-    sent = chat() | {"parallel_tool_calls": switch}
+    asked = chat() | {"tools": [{"type": "function", "function": {"name": "look"}}]}
+    sent = asked | {"parallel_tool_calls": switch}
     backend = call("openai-chat", sent, completion({"tool_calls": calls}, finish="tool_calls"))
-    client = call("openai-chat", chat(), completion({"tool_calls": calls[:1]}, finish="tool_calls"))
+    client = call("openai-chat", asked, completion({"tool_calls": calls[:1]}, finish="tool_calls"))
     assert judged("reply", (client, backend)) == found
 
 
@@ -101,7 +103,7 @@ def test_usage_that_was_not_asked_for_is_no_loss_of_a_round_trip(family, found):
     assert judged(family, (call("openai-chat", asked, answer), first), (second, second)) == found
 
 
-@pytest.mark.parametrize(("content", "found"), [([], []), ("", [("altered", "")])])
+@pytest.mark.parametrize(("content", "found"), [([], []), ("42", [("altered", "")])])
 def test_a_bad_request_that_only_the_mock_would_take_is_no_made_up_success(content, found):
     def saying(content):
         return {"messages": [{"role": "user", "content": content}]}

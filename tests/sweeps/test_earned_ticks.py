@@ -107,3 +107,19 @@ def test_a_key_is_quoted_in_the_vendors_own_words_where_it_has_any(dialect, stat
     script = Script(reply=UNSCRIPTED.reply, fault="quote-key", status=401)
     answer = play(script, Question(dialect, {}, False, False, "m", "dummy", None))
     assert answer.status == status and words in answer.writes[0].decode()
+
+
+@pytest.mark.parametrize(
+    ("dialect", "forwarded", "outcome"),
+    [
+        ("openai-chat", QUESTION | {"max_completion_tokens": 0}, "no-equivalent"),
+        ("openai-chat", QUESTION | {"max_tokens": 1}, "altered"),
+        ("openai-responses", {"model": "m", "input": []}, "no-equivalent"),
+        ("openai-responses", {"model": "m", "input": "Hello"}, "altered"),
+        ("gemini", {"contents": [{"role": "user", "parts": []}]}, "no-equivalent"),
+    ],
+)
+def test_a_bad_request_is_not_served_where_only_the_mock_takes_what_became_of_it(dialect, forwarded, outcome):
+    client = call(reply(), request=QUESTION | {"max_tokens": "plenty"})
+    exchange = Exchange(client=client, backend=[call(reply(), request=forwarded, dialect=dialect)])
+    assert [each.outcome for each in judged("malformed", exchange)] == [outcome]

@@ -34,6 +34,7 @@ ALSO_DIRECT = "on the direct route too"
 """The `detail` of a fallback's finding that the second backend's own route answers for."""
 CONTENT_OF_A_ROUND = ("tool_result.", "tool_use.input.")
 """Features so named vary what a call or a result says, in a tool round that they bring along."""
+LINK = "result.link"
 _BROAD_FIELDS = ("text.assistant", "text.user", "reasoning", "call", "call.arguments", "stream", "envelope")
 """So many things can go wrong with these that only the trigger tells one from another."""
 _ADDED_ON_PURPOSE = ("cache", "tool.cache", "reasoning.signature", "signature")
@@ -109,6 +110,12 @@ class _Failure:
         is_absent = feature not in self.carried and feature != NOTHING_INVENTED
         return self.cause.inherited or (is_absent and self.cell.family in RATED_FAMILIES)
 
+    @property
+    def never_arrives(self) -> bool:
+        """Such an heir stays in the rate, or losing all tools would score better than losing half of each."""
+        is_gone = self.finding.outcome == Outcome.DROPPED and self.finding.rule != LINK
+        return self.is_heir and self.cell.family in RATED_FAMILIES and (is_gone or self.finding.blocking)
+
     @cached_property
     def order(self) -> tuple[object, ...]:
         """Of two that are one defect, the plainer is the root."""
@@ -179,7 +186,8 @@ def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
             kin = [each for each in kin if each is failure or each not in traces]
         if origin := traces.get(failure):
             parents[failure] = origin
-            echoes.add(failure)
+            if not failure.never_arrives:
+                echoes.add(failure)
         elif first := _first_of_kind(failure, kin) or _same_block(failure, beside) or _cut(failure, beside):
             parents[failure] = first
         if _only_stood_by(failure, kin) or (failure in parents and failure.finding.field in OF_EVERY_ERROR):

@@ -291,9 +291,9 @@ def test_a_result_is_not_charged_with_the_loss_of_any_further_call(other, echo):
     assert [each.echo for each in cells] == [echo, False]
 
 
-def test_a_stored_cell_whose_witness_lacks_its_feature_is_an_echo():
+def test_a_stored_cell_whose_witness_lacks_its_feature_shares_the_defect():
     gone = {"probe": "messages+tools", "trigger": ["tools"], "owner": "tools"}
     cells = [
         failed(f"request:{n}", "dropped", "tool.present", "tool", **gone) for n in ("tools", "tools.strict")
     ]
-    assert groups(*cells) == [["request:tools", "request:tools.strict*"]]
+    assert groups(*cells) == [["request:tools", "request:tools.strict"]]

@@ -67,20 +67,23 @@ def test_a_further_way_of_failing_is_charged_and_shown():
     assert (cell.echo, cell.causes[0].finding.message) == (False, "is swapped")
 
 
-def test_a_feature_that_never_comes_through_is_an_echo_and_cites_its_own_probe():
+def test_a_feature_that_never_comes_through_stays_in_the_rate_and_cites_its_own_probe():
     names = ["tools", "tools.strict"]
     cells = cells_of(lambda features: failed(500) if "tools" in features else CLEAN, names)
-    assert standings(cells, names) == ["crashed", "echo"]
+    assert standings(cells, names) == ["crashed", "crashed"]
+    assert cells["tools.strict"].defect == cells["tools"].defect
     assert "tools.strict" in cells["tools.strict"].evidence and cells["tools.strict"].trigger == ["tools"]
 
 
-def test_a_value_of_a_setting_is_an_echo_only_if_the_setting_is_lost_too():
+def test_a_value_of_a_setting_shares_its_defect_where_both_are_lost():
     names = ["temperature", "temperature.zero"]
 
     def losing(lost):
         return cells_of(lambda features: (200, [finding(n, "control") for n in lost if n in features]), names)
 
-    assert standings(losing(names), names) == ["dropped", "echo"]
+    both = losing(names)
+    assert standings(both, names) == ["dropped", "dropped"]
+    assert len({both[name].defect for name in names}) == 1
     assert standings(losing(names[1:]), names) == ["preserved", "dropped"]
 
 

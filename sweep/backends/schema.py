@@ -83,7 +83,10 @@ class RequestFact(Fact):
 
     fields: tuple[Annotated[str, _among(_FIELDS, "field")], ...] = ()
     keys: tuple[KeyPath, ...] = ()
-    """Dotted paths, in which `*` is any one step and `**` any number of them."""
+    """Dotted paths, in which `*` is any one step and `**` any number of them.
+
+    `role=user` is any one step to an object in which that key has that value.
+    """
     values: tuple[str | bool | int | float, ...] = ()
     other_than: tuple[str | bool | int | float, ...] = ()
     longer_than: int | None = Field(default=None, ge=0)
@@ -92,8 +95,13 @@ class RequestFact(Fact):
     above: float | None = None
     matching: Annotated[str, AfterValidator(_is_a_pattern)] = ""
     """A regular expression, for the whole of a text, or of any text in a list."""
-    lacks: Literal["type", "properties", "items"] | None = None
-    """The object schema at `keys` has no `type` or no `properties`, or an array in it has no `items`."""
+    lacks: Literal["type", "properties", "items", "required", "additionalProperties"] | None = None
+    """The object schema at `keys` has no `type` or no `properties`, or an array in it has no `items`.
+
+    Or an object in it has a property that is not `required`, or does not forbid `additionalProperties`.
+    """
+    without: tuple[Words, ...] = ()
+    """Only an object that has none of these keys."""
     keywords: tuple[Words, ...] = ()
     """Of the JSON Schemas that stand at `keys`, or in `fields`."""
     unknown_keys: Literal["top", "all"] | None = None
@@ -117,7 +125,7 @@ class RequestFact(Fact):
     @property
     def narrows(self) -> bool:
         by_value = self.values or self.other_than or self.keywords or self.matching or self.lacks
-        return bool(by_value or self.empty) or self.longer_than is not None or self.above is not None
+        return bool(by_value or self.empty or self.without) or (self.longer_than, self.above) != (None, None)
 
 
 class Need(Fact):

@@ -115,6 +115,8 @@ def fits(fact: RequestFact, value: Json) -> bool:
         return False
     if fact.empty and value != []:
         return False
+    if fact.without and (type(value) is not dict or any(value.get(key) is not None for key in fact.without)):
+        return False
     if fact.above is not None and not (type(value) in (int, float) and value > fact.above):
         return False
     texts = value if type(value) is list else [value]
@@ -135,8 +137,16 @@ def _walk(body: Json, pattern: list[str], start: Where) -> Iterator[Item]:
         if pattern[depth] == "**":
             pending.append((value, depth + 1, at))
             pending += [(child, depth, (*at, step)) for step, child in children]
+        elif "=" in pattern[depth]:
+            pending += [(child, depth + 1, (*at, s)) for s, child in children if _has(child, pattern[depth])]
         else:
             pending += [(child, depth + 1, (*at, s)) for s, child in children if _is_step(s, pattern[depth])]
+
+
+def _has(node: Json, pair: str) -> bool:
+    key, _, wanted = pair.partition("=")
+    held = node.get(key) if type(node) is dict else None
+    return held is (wanted == "true") if wanted in ("true", "false") else held == wanted
 
 
 def keywords_in(schema: Item, wanted: Sequence[str]) -> Iterator[Item]:
@@ -159,9 +169,22 @@ def _lacking(schema: Item, keyword: str) -> Iterator[Item]:
         return
     for at, kind, *_ in keywords_in(schema, ["type"]):
         place = at[len(schema.at) : -1]
-        needs_it = kind == "array" if keyword == "items" else kind == "object" and not place
-        if needs_it and keyword not in (node := reduce(getitem, place, schema.value)):
+        node = reduce(getitem, place, schema.value)
+        if keyword == "items":
+            is_lacking = kind == "array" and keyword not in node
+        elif keyword == "properties":
+            is_lacking = kind == "object" and not place and keyword not in node
+        else:
+            is_lacking = "object" in (kind if type(kind) is list else [kind]) and _is_open(node, keyword)
+        if is_lacking:
             yield Item(at[:-1], node)
+
+
+def _is_open(node: Json, keyword: str) -> bool:
+    if keyword == "additionalProperties":
+        return node.get(keyword) is not False
+    names, required = node.get("properties"), node.get("required")
+    return type(names) is dict and any(type(required) is not list or name not in required for name in names)
 
 
 def _items(request: Request) -> Iterator[Item]:

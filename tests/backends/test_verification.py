@@ -66,7 +66,7 @@ def test_an_answer_that_differs_from_the_file_is_named_and_the_key_is_not(tmp_pa
 
 
 def test_a_server_that_does_as_the_file_says_agrees():
-    with server("allowed_tools") as (url, _):
+    with server("allowed_tools", '"tools": []') as (url, _):
         result = invoke("backends", "vllm", "--live", url)
     assert (result.exit_code, "agrees   a stream that does not ask for usage" in result.output) == (0, True)
 

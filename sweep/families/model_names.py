@@ -82,8 +82,9 @@ def _differences(usual: Exchange, named: Exchange, terms: Terms, name: str) -> I
 
 
 def _refused(exchange: Exchange, terms: Terms) -> dict[str, str]:
-    losses = judge_request(exchange, terms).losses
-    return {each.field: each.message for each in losses if (each.outcome, each.rule) == ("invalid", REFUSES)}
+    """Older models may take what the dialect's contract forbids."""
+    flaws = (each for each in judge_request(exchange, terms).losses if each.outcome == "invalid")
+    return {each.field: each.message for each in flaws if each.rule.startswith((REFUSES, "contract."))}
 
 
 def _carried(exchange: Exchange) -> set[str]:

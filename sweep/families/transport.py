@@ -26,6 +26,8 @@ from sweep.store.records import Call, Exchange, FindingRecord, Observed, Outcome
 
 CROWD = 3
 _OF_NAMES = ("newer-models", "refusing-models", "unknown-model")
+_IMITATES_NOBODY = "OpenAI"
+"""The other vendors also serve a dialect that is not their own."""
 _ANOTHER_CALLER = re.compile(rf"(?!{TOKEN})ref\d{{10}}")
 _WORTH_TELLING = re.compile("ratelimit|request-id")
 _MODEL_NAME = re.compile(r'"model(?:Version)?":\s*"([^"]*)"')
@@ -118,6 +120,12 @@ def _headers(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
 
 def _model(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
     _, backend = _calls(exchanges[0])
+    meant = backend_named(terms.backend or backend.dialect)
+    vendor = DIALECTS[meant.dialect].vendor
+    if meant.default and vendor == _IMITATES_NOBODY and DIALECTS[backend.dialect].vendor != vendor:
+        message = f"it is asked for at {backend.path.partition('?')[0]}, which {vendor}'s API does not have"
+        yield about("path", Outcome.INVALID, "no-such-path", message)
+        return
     body = json_of(backend.request)
     named = body.get("model") if isinstance(body, dict) else None
     host = rules_at(backend, terms).backend.host

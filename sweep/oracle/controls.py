@@ -97,7 +97,9 @@ def _store(control: _Control) -> None:
     is_default = source is None and (
         ledger.source_traits.stores_unasked or ledger.target_traits.stores_unasked
     )
-    if target and target.value and not is_default:
+    # Where nothing is stored unasked, the client's own wish is all that keeps a record of the call.
+    is_wished = source and source.value and ledger.same_dialect and not ledger.source_traits.stores_unasked
+    if is_wished or (target and target.value and not is_default):
         control.plainly()
 
 

@@ -39,7 +39,7 @@ TABLE = (
     Row(CHANGES, "The model answers a request that nobody meant.", "made-up-success", families="malformed"),
     Row(CHANGES, "The model answers without a text that the client sent.", "text-deleted"),
     Row(BREAKS, "A key is out.", "credential.leaked client-key-forwarded backend-key-shown key-*"),
-    Row(BREAKS, "The call fails.", "rejected error-status error-in-success unreadable-answer"),
+    Row(BREAKS, "The call fails.", "rejected error-status error-in-success unreadable-answer no-such-path"),
     Row(
         BREAKS,
         "The call fails, though a second backend was there.",
@@ -110,6 +110,7 @@ TABLE = (
     Row(COSMETIC, "The model sees none of it.", fields="controls.prompt_cache_key", outcomes="invented"),
     Row(COSTS, "It decides the price.", fields="controls.prompt_cache_* controls.service_tier"),
     Row(COSMETIC, "The model sees none of it.", fields="controls.user_id controls.*metadata"),
+    Row(COSMETIC, "The model sees none of it.", fields="controls.store", outcomes="dropped"),
     Row(COSMETIC, "The stop reason still says why the reply ended.", "stop.sequence"),
     Row(BREAKS, "A tool runs with the wrong input, or not at all.", "no-second-turn call.name result.link"),
     Row(CHANGES, "The model sees its own call in another form.", fields="call.freeform call.id"),

@@ -4,11 +4,13 @@ import pytest
 
 from sweep.store.folder import read_evidence
 from sweep.store.records import FAILURES
-from tests.sweeps.harness import arguments, invoke, only, sweep
+from tests.sweeps.harness import arguments, cell_of, invoke, only, sweep
 
 CHAT, MESSAGES = "openai-chat:openai-chat", "anthropic:anthropic"
 TO_RESPONSES, RESPONSES = "anthropic:openai-responses", "openai-responses:openai-responses"
 CASES = [
+    (CHAT, "request", {"stores_nothing": "store.true"}),
+    ("openai-chat:gemini", "transport", {"gives_results_the_old_role": "model.newer.history"}),
     ("openai-chat:anthropic", "request", {"keeps_blank_texts": "tool_use.text_blank"}),
     (MESSAGES, "request", {"takes_only_text_beside_results": "image.after_result"}),
     ("anthropic:deepseek", "stream", {"stops_at_a_comment": "framing.comments"}),
@@ -195,6 +197,21 @@ def test_a_feature_that_shares_a_probe_is_also_sent_in_a_stream(tmp_path):
     run = sweep(tmp_path, "drops_the_region_of_a_stream", flags=["--runs", 1, "--strength", 2])
     failing = {cell.feature: cell.trigger for cell in run.cells if cell.outcome != "preserved"}
     assert failing == {"inference_geo": ["inference_geo", "stream"]}
+
+
+@pytest.mark.parametrize(("backend", "outcome"), [("openai-chat", "invalid"), ("deepseek", "preserved")])
+def test_only_a_backend_that_has_the_api_may_be_called_in_another_dialect(tmp_path, backend, outcome):
+    run = sweep(
+        tmp_path, "backend=anthropic", route=f"anthropic:{backend}", family="transport", flags=only("model")
+    )
+    assert [cell.outcome for cell in run.cells] == [outcome]
+
+
+def test_a_server_that_stores_nothing_need_not_be_asked_to(tmp_path):
+    run = sweep(
+        tmp_path, "stores_nothing", route="openai-chat:vllm", flags=["--runs", 1, *only("store.true")]
+    )
+    assert cell_of(run, "store.true").outcome == "no-equivalent"
 
 
 def test_a_style_is_also_played_with_calls(tmp_path):

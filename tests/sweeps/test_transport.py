@@ -26,7 +26,9 @@ def test_a_swapped_model_and_lost_headers_show_in_their_own_cells(tmp_path):
     run = sweep(tmp_path, "swaps_the_model", "drops_feature_headers", family="transport", flags=["--runs", 1])
     headers = "required_headers anthropic-beta anthropic-beta.several stream.anthropic-beta"
     unserved = each(
-        "model-name", "model.newer.tools model.newer.settings model.unknown.tools model.unknown.settings"
+        "model-name",
+        "model.newer.tools model.newer.settings model.newer.history "
+        "model.unknown.tools model.unknown.settings",
     )
     assert rules(run) == each("model", "model stream.model") | each("header", headers) | unserved
 

@@ -390,3 +390,14 @@ def needs_a_call_in_the_last_chunk(call, step):
         return b"functionCall" not in event or b"functionCall" in whole.rstrip().rpartition(b"data:")[2]
 
     return _events_kept(call, step, is_kept)
+
+
+def stores_nothing(call, step):
+    call.body.pop("store", None)
+    return step(call)
+
+
+@_forwarding
+def gives_results_the_old_role(body):
+    for turn in (turn for turn in body["contents"] if "functionResponse" in turn["parts"][0]):
+        turn["role"] = "function"

@@ -34,6 +34,7 @@ Layout: TypeAlias = Literal[
     "assistant-first",
     "document-alone",
     "repeated-document-name",
+    "reused-call-id",
     "empty-error",
     "assistant-media",
     "system-alone",

@@ -26,7 +26,7 @@ class Tool:
     kind: str = "function"
     description: str = ""
     schema: Json = None
-    schema_key: str = field(default="parameters", compare=False)
+    schema_keys: tuple[str, ...] = field(default=("parameters",), compare=False)
     at: Where = ()
     traits: dict[str, Setting] = field(default_factory=dict)
 

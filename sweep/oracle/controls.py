@@ -98,7 +98,9 @@ def _store(control: _Control) -> None:
         ledger.source_traits.stores_unasked or ledger.target_traits.stores_unasked
     )
     # Where nothing is stored unasked, the client's own wish is all that keeps a record of the call.
-    is_wished = source and source.value and ledger.same_dialect and not ledger.source_traits.stores_unasked
+    # A bare pair names no model, and so no service that would store it.
+    is_only_record = ledger.model and ledger.same_dialect and not ledger.source_traits.stores_unasked
+    is_wished = is_only_record and source and source.value
     if is_wished or (target and target.value and not is_default):
         control.plainly()
 

@@ -62,6 +62,16 @@ def _repeated_document_name(request: Request) -> Iterator[Event]:
         names.add(document.filename)
 
 
+def _reused_call_id(request: Request) -> Iterator[Event]:
+    """Two open calls with one id are the contract's concern."""
+    answered = set()
+    for event in request.events:
+        if type(event) is ToolResult and event.call_id:
+            answered.add(event.call_id)
+        elif type(event) is ToolCall and event.id in answered:
+            yield event
+
+
 def _empty_error(request: Request) -> Iterator[Event]:
     return (each for each in request.events if type(each) is ToolResult and each.is_error and not each.parts)
 
@@ -82,6 +92,7 @@ LAYOUTS = {
     "assistant-first": Layout(_assistant_first, ("text.user",)),
     "document-alone": Layout(_document_alone, ("text.user",)),
     "repeated-document-name": Layout(_repeated_document_name),
+    "reused-call-id": Layout(_reused_call_id),
     "empty-error": Layout(_empty_error, ("result.content",)),
     "assistant-media": Layout(_assistant_media),
     "system-alone": Layout(_system_alone, ("text.user",), "event.author", in_contract=True),

@@ -115,7 +115,7 @@ def _compare(ledger: Ledger, source: Tool, target: Tool) -> None:
         _compare_descriptions(ledger, source, target)
     if source.kind == target.kind:
         strict = "strict" in target.traits and target.traits["strict"].value is True
-        schemas = (Setting(tool.schema, (*tool.at, tool.schema_key)) for tool in (source, target))
+        schemas = (Setting(tool.schema, (*tool.at, *tool.schema_keys)) for tool in (source, target))
         compare_schemas(ledger, "tool.schema", f"{ledger.path(source)}.schema", *schemas, closed=strict)
     if source.traits or target.traits:
         _compare_traits(ledger, source, target)

@@ -100,6 +100,10 @@ class RowCharges:
         if any(key.owner == feature and key.is_failure for key in unit.keys):
             return False
         for key in attempt.findings:
+            if key.owner == feature and (
+                self._is_bystander(unit, key, row) or self._rows.variations(key, row)
+            ):
+                return False  # nothing charges the feature with it, so its own row must decide
             is_placed = self._rows.owner(key) or key.outcome is Outcome.INVENTED
             if key.outcome is Outcome.INVALID:
                 is_anothers = bool(unit.showing(key, PLAIN))

@@ -29,6 +29,15 @@ def showing(is_error):
     return messages(messages=[HELLO, *turns])
 
 
+def calling(*ids):
+    turns = [HELLO]
+    for each in ids:
+        use = {"type": "tool_use", "id": each, "name": "look", "input": {}}
+        result = {"type": "tool_result", "tool_use_id": each, "content": "Calm."}
+        turns += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+    return messages(messages=turns)
+
+
 def converse(schema=OBJECT, temperature=1):
     return {
         "messages": [{"role": "user", "content": [{"text": "Hello."}]}],
@@ -53,6 +62,7 @@ def budget(tokens):
         ("anthropic-api", messages(tools=[tool(schema=OBJECT | UNION)]), messages(tools=[tool()])),
         ("anthropic-api", messages(temperature=0.5, **THINKING), messages(temperature=1.0, **THINKING)),
         ("anthropic-api", choosing("none"), choosing("auto")),
+        ("anthropic-api", calling("c1", "c1"), calling("c1", "c2")),
         ("anthropic-api", showing(True), showing(False)),
         ("anthropic-api", answering(OBJECT), answering(CLOSED)),
         ("anthropic-api", answering(BOUNDED), answering(CLOSED)),

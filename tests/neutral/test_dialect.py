@@ -44,7 +44,7 @@ REPLY = Reply(
 
 def without_places(payload):
     """Nor the raw payload, which is kept only to quote from."""
-    places = ("at", "schema_key", "wire")
+    places = ("at", "schema_keys", "wire")
     return dataclasses.asdict(payload, dict_factory=lambda items: {k: v for k, v in items if k not in places})
 
 

@@ -52,7 +52,7 @@ def read_tool(entry: dict[str, Json], at: Where, notes: Notes) -> Tool:
     tool = Tool(name=entry.get("name") or "", at=at)
     if kind == "custom":
         tool.description, tool.schema = entry.get("description") or "", entry.get("input_schema")
-        tool.schema_key = "input_schema"
+        tool.schema_keys = ("input_schema",)
         take(entry, _TOOL_TRAITS, at, tool.traits)
         if tool.schema is not None and tool.schema.get("type") != "object":
             notes.breach("contract.schema", "must have the type object", (*at, "input_schema"), tool.schema)

@@ -75,12 +75,13 @@ def _tools(entries: Json, notes: Notes) -> list[Tool]:
 
 def _function(fields: dict[str, Json], at: Where, notes: Notes) -> Tool:
     tool = Tool(name=fields.get("name") or "", description=fields.get("description") or "", at=at)
-    tool.schema, tool.schema_key = (fields.get("inputSchema") or {}).get("json"), "inputSchema"
+    tool.schema, tool.schema_keys = (fields.get("inputSchema") or {}).get("json"), ("inputSchema", "json")
     take(fields, {"strict": "strict"}, at, tool.traits)
+    where = (*at, *tool.schema_keys)
     if tool.schema is not None and tool.schema.get("type") != "object":
-        notes.breach("contract.schema", "must have the type object", (*at, "inputSchema"), tool.schema)
+        notes.breach("contract.schema", "must have the type object", where, tool.schema)
     else:
-        check_json_schema(tool.schema, (*at, "inputSchema"), notes)
+        check_json_schema(tool.schema, where, notes)
     return tool
 
 

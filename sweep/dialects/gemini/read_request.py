@@ -63,7 +63,7 @@ def _function(declaration: dict[str, Json], at: Where, notes: Notes) -> Tool:
         return Tool(name="", kind=MALFORMED, at=at)
     tool = Tool(name=declaration.get("name") or "", at=at, description=declaration.get("description") or "")
     if schema := _schema(declaration, "parameters", "parametersJsonSchema", at, notes):
-        tool.schema, tool.schema_key = schema.value, str(schema.at[-1])
+        tool.schema, tool.schema_keys = schema.value, (str(schema.at[-1]),)
     if output := _schema(declaration, "response", "responseJsonSchema", at, notes):
         tool.traits["output_schema"] = output
     take(declaration, {"behavior": "behavior"}, at, tool.traits)

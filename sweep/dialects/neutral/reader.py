@@ -91,7 +91,7 @@ def _tool(tool: shapes.Tool, at: Where) -> Tool:
         kind=tool.kind,
         description=tool.description,
         schema=tool.schema,
-        schema_key="schema",
+        schema_keys=("schema",),
         at=at,
         traits=traits,
     )

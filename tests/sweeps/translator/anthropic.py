@@ -5,7 +5,7 @@ import copy
 import itertools
 import json
 import re
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from .pieces import Arguments, Call, Failure, NextChoice, Refusal, Stop, Text, Thought, Usage
@@ -41,6 +41,17 @@ def _with_ids(request, change):
         for block in of_type(message["content"], "tool_use", "tool_result"):
             key = "id" if block["type"] == "tool_use" else "tool_use_id"
             block[key] = change(block[key])
+    return request
+
+
+def _unique_ids(request):
+    """A call that takes an earlier one's id gets another, and so does its result."""
+    calls = Counter()
+    for message in request["messages"]:
+        for block in of_type(message["content"], "tool_use", "tool_result"):
+            key = "id" if block["type"] == "tool_use" else "tool_use_id"
+            calls[block[key]] += key == "id"
+            block[key] += "_again" * (calls[block[key]] - 1)
     return request
 
 
@@ -230,7 +241,7 @@ def tool_name(name):
 
 
 def write_request(request):
-    request = _with_ids(request, _safe_id)
+    request = _unique_ids(_with_ids(request, _safe_id))
     turns = []
     for message in request["messages"]:
         content = [block for block in blocks(message["content"]) if not block.get("text", "").isspace()]

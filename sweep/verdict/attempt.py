@@ -113,7 +113,10 @@ def _mishap(evidence: Evidence) -> str:
     """A key that leaked once has leaked, so a leak is never a mishap."""
     failures = [f for f in evidence.findings if f.outcome in FAILURES and f.outcome is not Outcome.LEAKED]
     if not failures:
-        return ""
+        # A server error can also excuse a cell, which noise must not do.
+        status = evidence.exchanges[0].client.status
+        is_excused = any(f.outcome is Outcome.NO_EQUIVALENT for f in evidence.findings)
+        return f"status {status}" if is_excused and status >= 500 else ""
     for client in (exchange.client for exchange in evidence.exchanges):
         if client.breakdown:
             return client.breakdown.value

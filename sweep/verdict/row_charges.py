@@ -120,7 +120,8 @@ class RowCharges:
         base, leaves = self._space.base, self._rows.leaves(row)
         if variations := self._rows.variations(key, row):
             if self.is_minimal(unit, witness):
-                return variations
+                # One that ruins an answer by itself takes with it whatever the others add.
+                return [each for each in variations if self._fails_by_itself(unit, each)] or variations
             if not key.is_failure or any(self._fails_by_itself(unit, each) for each in variations):
                 return []  # the row was not shrunk, so nothing says that the owner had a part in it
         if key.outcome is Outcome.INVENTED:

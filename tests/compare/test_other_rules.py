@@ -11,7 +11,7 @@ GOLDEN = Path(__file__).parents[1] / "golden/runs"
 
 
 def test_only_the_compared_routes_of_a_baseline_are_judged_again(tmp_path, monkeypatch):
-    folders = [GOLDEN / "switchyard", GOLDEN / "portkey"]
+    folders = [GOLDEN / "portkey", GOLDEN / "switchyard"]
     old, other = map(load_run, folders)
     for name in ("gateways", "routes", "cells"):
         getattr(old, name).extend(getattr(other, name))
@@ -22,6 +22,6 @@ def test_only_the_compared_routes_of_a_baseline_are_judged_again(tmp_path, monke
     mine, replays = replay(folders[0]), []
     monkeypatch.setattr("sweep.compare.gate.replay", lambda *a: replays.append(replay(*a)) or replays[0])
     diff = load_gate(tmp_path, None).diff(mine.run)
-    assert {change.cell.gateway for change in diff.comparison.changes} == {"portkey"}
+    assert {change.cell.gateway for change in diff.comparison.changes} == {"switchyard"}
     assert not diff.worse
-    assert {name.partition("@")[0] for name in replays[0].evidence} == {"switchyard"}
+    assert {name.partition("@")[0] for name in replays[0].evidence} == {"portkey"}

@@ -17,6 +17,7 @@ _WILDCARDS = {"*": "[^/]+", "{model}": "(?P<model>.+?)"}
 _Path = Annotated[str, Field(pattern=r"^/[^\s?]*(\?[\w-]+(&[\w-]+)*)?$")]
 _Status = Annotated[int, Field(ge=400, le=599)]
 _Header = Annotated[str, Field(pattern=r"^[a-z0-9_-]+$")]
+_Way = Annotated[str, Field(pattern=r"^\??[a-z0-9_-]+$")]
 
 
 class ErrorShape(Sourced):
@@ -32,6 +33,14 @@ class ErrorShape(Sourced):
         if MESSAGE not in repr(self.body):
             raise ValueError(f"body: it has no place for the message; put {MESSAGE} into one of its texts")
         return self
+
+
+class Auth(Sourced):
+    """The `ways` in which a vendor takes a key: `bearer`, the name of a header, or `?name` in the query."""
+
+    ways: tuple[_Way, ...] = Field(min_length=1)
+    refuses: tuple[_Way, ...] = ()
+    """A key presented so fails the call, even beside one that is presented well."""
 
 
 class Flags(Sourced):
@@ -57,8 +66,8 @@ class Host(Sourced):
     """If there are any, the path alone says whether a call is streamed."""
     count_paths: tuple[_Path, ...] = ()
     """Where it counts tokens, and answers as the dialect does."""
-    auth: tuple[_Header, ...] = ()
-    """The ways in which it takes a key: `bearer`, `aws-signature`, or the name of a header."""
+    auth: tuple[_Way, ...] = ()
+    """The ways in which it takes a key: `aws-signature`, or those of `Auth`."""
     needs_keys: tuple[Words, ...] = ()
     refuses_keys: tuple[Words, ...] = ()
     """At the top of a body. Unlike those of `[[refuses]]`, not even a client's own may be passed on."""

@@ -50,6 +50,7 @@ def _with_inherited(backend: Backend, path: Path, known: dict[str, Backend]) -> 
         cure = suggestion(name, named) if named else "remove the key"
         raise InputError(f"{path}: unlike: no fact of {backend.like} names {name!r}; {cure}")
     inherited: dict[str, object] = {"host": backend.host or other.host}
+    inherited["auth"] = None if inherited["host"] else backend.auth or other.auth
     for kind in KINDS_OF_FACT:
         kept = (fact for fact in getattr(other, kind) if set(backend.unlike).isdisjoint(_subjects(fact)))
         inherited[kind] = (*kept, *getattr(backend, kind))
@@ -115,7 +116,8 @@ def backends_digest() -> str:
     """Changes with the facts, and not with their wording or sources."""
     words = dict.fromkeys(Sourced.model_fields, True)
     of_host = words | {"flags": words, "errors": {"__all__": words}}
-    left_out = {"about": True, "host": of_host, **{kind: {"__all__": words} for kind in KINDS_OF_FACT}}
+    of_facts = {kind: {"__all__": words} for kind in KINDS_OF_FACT}
+    left_out = {"about": True, "host": of_host, "auth": words, **of_facts}
     facts = [
         name + backend.model_dump_json(exclude=left_out, exclude_defaults=True)  # type: ignore[arg-type]
         for name, backend in sorted(backend_files().items())

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
-from sweep.backends.hosts import Host
+from sweep.backends.hosts import Auth, Host
 from sweep.backends.sources import KeyPath, Sourced, Words
 from sweep.datafiles import Table, suggestion
 from sweep.dialects import DIALECTS, WIRE_DIALECTS
@@ -171,6 +171,8 @@ class Backend(Table):
     also: tuple[Words, ...] = ()
     """The backends that are the same service in other dialects."""
     host: Host | None = None
+    auth: Auth | None = None
+    """Where there is a `host`, that says it instead."""
     reasons_unasked: bool | None = None
     """Whether its model reasons when a request does not say; by default as the dialect's do."""
 

@@ -89,6 +89,8 @@ def _list_facts(backend: Backend) -> None:
     stated = {kind: getattr(backend, kind) for kind in KINDS_OF_FACT}
     if host := backend.host:
         stated = {"host": [host], "flags": [host.flags] if host.flags else [], "errors": host.errors} | stated
+    elif backend.auth:
+        stated = {"auth": [backend.auth]} | stated
     for kind, facts in stated.items():
         for fact in facts:
             models = getattr(fact, "models", ())

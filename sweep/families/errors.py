@@ -16,6 +16,8 @@ from sweep.store.records import Call, FindingRecord, Outcome
 KEY_REFUSALS = (401, 403)
 _ABOUT_THE_KEY = re.compile(r"(?i)auth|\bkey\b|credential|permission|forbidden|denied")
 _KINDS = re.compile(r'"(code|param|type|status)":\s*"(\w+)"')
+_OF_THE_SERVER = re.compile(r"(?i)(api|overloaded|server|internal\w*)_?error|internal|unavailable|5\d\d")
+_OF_THE_REQUEST = re.compile(r"(?i)invalid|bad_?request|context|too_large|4\d\d")
 
 
 def about(field: str, outcome: Outcome, rule: str, message: str) -> FindingRecord:
@@ -88,6 +90,16 @@ def lost_kind(client: Call, backend: Call) -> FindingRecord | None:
             message = f"error.{key} was {word!r}, and {where}"
             return about(f"error.{key}", Outcome.DROPPED, "error-kind", message)
     return None
+
+
+def blames_the_server(client: Call) -> FindingRecord | None:
+    """Of an error event. It does if one of its words says so, and none blames the request."""
+    words = [str(error.get(key)) for error in _errors_in(client) for key in ("type", "code", "status")]
+    word = next(filter(_OF_THE_SERVER.fullmatch, words), None)
+    if word is None or any(map(_OF_THE_REQUEST.search, words)):
+        return None
+    message = f"the backend refused the request, and the client's error event says {word!r}"
+    return about("error.type", Outcome.INVALID, "error-type", message)
 
 
 def _errors_in(call: Call) -> Iterator[dict[str, Json]]:

@@ -12,6 +12,7 @@ from sweep.dialects.framing import server_sent_events
 from sweep.families.as_backend import rules_at
 from sweep.families.errors import (
     KEY_REFUSALS,
+    blames_the_server,
     is_in_own_shape,
     is_readable,
     lost_code,
@@ -92,6 +93,8 @@ def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
             findings = _restarted(first)
         case "error-kind":
             findings = _kind_kept(first)
+        case "error-blame":
+            findings = _blame_kept(first)
         case "error-raised":
             findings = _still_raised(first)
         case "text-before":
@@ -150,6 +153,19 @@ def _kind_kept(exchange: Exchange) -> Findings:
         yield record(Outcome.NO_EQUIVALENT, "error-kind", "the backend was called in another dialect")
     else:
         yield lost_kind(client, backend)
+
+
+def _blame_kept(exchange: Exchange) -> Findings:
+    """A client tries a server's failure again, and a request that was refused fails again."""
+    client, backend = exchange.client, forwarded(exchange)
+    if backend is None or backend.breakdown:
+        yield obstacle(exchange)
+    elif client.breakdown or (succeeded(client) and not reply_of(client).error):
+        yield record(Outcome.NO_EQUIVALENT, "error-type", "no error was passed on as one")
+    elif succeeded(client):
+        yield blames_the_server(client)
+    else:
+        yield _retried_otherwise(client, 400, "refusal of the request")
 
 
 def _still_raised(exchange: Exchange) -> Findings:

@@ -1,9 +1,12 @@
-"""A call to a cloud, by what no body shows: its path, its key and its beta flags."""
+"""A call to a cloud or a vendor, by what no body shows: its path, its key and its beta flags."""
 
+import re
 from collections.abc import Iterator
+from urllib.parse import parse_qs
 
-from sweep.backends.hosts import AWS_SIGNATURE, BEARER, Flags, Host
-from sweep.dialects.keys import aws_signature
+from sweep.backends.hosts import AWS_SIGNATURE, BEARER, Auth, Flags, Host
+from sweep.dialects.keys import aws_signature, presented_keys
+from sweep.drivers.interface import CLIENT_KEY, UPSTREAM_KEY
 from sweep.families.errors import about
 from sweep.store.bodies import json_of
 from sweep.store.records import Call, FindingRecord, Outcome
@@ -26,11 +29,26 @@ def flaws_for_host(client: Call, backend: Call, host: Host) -> Iterator[FindingR
         yield from _lost_flags(client, backend, host.flags)
 
 
+def misplaced_key(backend: Call, auth: Auth) -> Iterator[FindingRecord]:
+    """Only of our own keys. A gateway may have been given none, or a token that is presented otherwise."""
+    if {UPSTREAM_KEY, CLIENT_KEY}.isdisjoint(presented_keys(backend.path, backend.request.headers)):
+        return
+    is_presented = any(_presents(backend, way) for way in auth.ways)
+    if not is_presented or any(_presents(backend, way) for way in auth.refuses):
+        message = f"the key is presented in a way that the backend refuses: {auth.about}"
+        yield about("authorization", Outcome.INVALID, "header", message)
+
+
 def _presents(call: Call, way: str) -> bool:
+    """A key is one word, so a scheme too many spoils it."""
     headers = call.request.headers
+    if way == AWS_SIGNATURE:
+        return aws_signature(headers) is not None
     if way == BEARER:
-        return headers.get("authorization", "").lower().startswith("bearer ")
-    return aws_signature(headers) is not None if way == AWS_SIGNATURE else bool(headers.get(way))
+        return bool(re.fullmatch(r"(?i)bearer +\S+", headers.get("authorization", "")))
+    if way.startswith("?"):
+        return way[1:] in parse_qs(call.path.partition("?")[2])
+    return len(headers.get(way, "").split()) == 1
 
 
 def _lost_flags(client: Call, backend: Call, flags: Flags) -> Iterator[FindingRecord]:

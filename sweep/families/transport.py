@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import unquote
 
-from sweep.backends.registry import backend_named
+from sweep.backends.registry import backend_at, backend_named
 from sweep.backends.sending import asks_for_usage
 from sweep.conversation import Reasoning, Text
 from sweep.dialects import DIALECTS
@@ -14,7 +14,7 @@ from sweep.dialects.jsontext import parse
 from sweep.families.as_backend import rules_at
 from sweep.families.errors import about
 from sweep.families.family import Caller, Family, Stage, send_once
-from sweep.families.hosted import flaws_for_host, listed
+from sweep.families.hosted import flaws_for_host, listed, misplaced_key
 from sweep.families.model_names import compare_names, under_each_name
 from sweep.families.obstacles import is_refusal, obstacle
 from sweep.families.reading import Assessment, forwarded, record, reply_of, request_of, succeeded
@@ -103,8 +103,11 @@ def _headers(exchanges: Sequence[Exchange], terms: Terms) -> Findings:
     if host := rules_at(backend, terms).backend.host:
         yield from flaws_for_host(client, backend, host)
         return
-    if not backend.path.partition("?")[0].endswith(endpoint.path.rpartition("/")[2]):
+    usual = endpoint.fill_path(endpoint.path, terms.model, backend.stream).partition("?")[0]
+    if not backend.path.partition("?")[0].endswith(usual.rpartition("/")[2]):
         return  # another host of the same models, which takes these in the body
+    if (auth := rules_at(backend, terms).backend.auth) and not backend_at(backend.path):
+        yield from misplaced_key(backend, auth)
     for name in endpoint.required_headers:
         if name not in got:
             yield about(name, Outcome.INVALID, "header", f"the backend requires the header {name}")

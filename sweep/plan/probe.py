@@ -44,6 +44,7 @@ Fault: TypeAlias = Literal[
     "early-error",
     "first-error",
     "error-chunk",
+    "overflow-event",
     "failed-response",
     "failed-finish",
     "coded",
@@ -64,6 +65,7 @@ Then: TypeAlias = Literal["plain-call", "health", "models"]
 Check: TypeAlias = Literal[
     "error-shape",
     "error-kind",
+    "error-blame",
     "refused-or-whole",
     "answer-model",
     "answer-headers",
@@ -120,6 +122,7 @@ class Script:
       the connection
     - `early-error`, `first-error`: an error event before any content, or as the only event
     - `error-chunk`: a Chat chunk with an error beside its choice, and then the usual end mark
+    - `overflow-event`: a full context, told before any content in an error event that blames the request
     - `failed-response`: a response with the status `failed`, and no error event before it
     - `failed-finish`: the reply as it is scripted, whose finish reason says that the model failed
     - `coded`: the vendor's error body with `status`, and a code and a parameter where it has those

@@ -1,6 +1,7 @@
 """The ways in which the mock fails. `Script` lists them."""
 
 import json
+import re
 from dataclasses import replace
 from http import HTTPStatus
 
@@ -28,7 +29,7 @@ def _fault(script: Script, question: Question) -> Answer | None:
     match script.fault:
         case "status":
             return _error(question, script.status, script.message or _MESSAGE)
-        case "overflow" | "quota" | "coded":
+        case "overflow" | "quota" | "coded" | "overflow-event":
             return _coded_error(script, question)
         case "quote-key":
             return _quoting_key(script, question)
@@ -70,6 +71,8 @@ def _quoting_key(script: Script, question: Question) -> Answer:
 
 
 def _coded_error(script: Script, question: Question) -> Answer:
+    if script.fault == "overflow-event":
+        return _overflow_event(script, question)
     dialect = DIALECTS[question.dialect]
     body = dialect.writer.error(
         script.status, dialect.errors.overflow if script.fault == "overflow" else FAULT_MESSAGE
@@ -173,6 +176,21 @@ def _error_chunk(script: Script, question: Question) -> Answer:
     last = answer.events()[-1]
     ending = f"data: {json.dumps(json.loads(last[last.index(b'{') :]) | chunk)}\n\ndata: [DONE]\n\n"
     return replace(answer, writes=[b"".join(answer.writes) + ending.encode()])
+
+
+def _overflow_event(script: Script, question: Question) -> Answer:
+    """Only OpenAI's two dialects have it. Elsewhere, and for a plain call, it is the usual 400."""
+    errors = DIALECTS[question.dialect].errors
+    if not (question.stream and (code := errors.codes.get("overflow"))):
+        return _coded_error(replace(script, fault="overflow", status=400), question)
+    answer = good_answer(script, Reply(error=Failure(errors.overflow)), question)
+    stream = b"".join(answer.writes)
+    if b"response.failed" not in stream:
+        error = {"object": "error", "message": errors.overflow, "type": "BadRequestError", "code": 400}
+        return replace(answer, writes=[f"data: {json.dumps({'error': error})}\n\ndata: [DONE]\n\n".encode()])
+    for key, word in (("code", code), ("type", "invalid_request_error")):
+        stream = re.sub(f'("{key}": ?)"server_error"'.encode(), rf'\1"{word}"'.encode(), stream)
+    return replace(answer, writes=[stream])
 
 
 def _with_own_id(script: Script, question: Question) -> Answer:

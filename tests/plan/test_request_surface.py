@@ -14,9 +14,9 @@ from sweep.families.reading import record_of
 from sweep.oracle.judge import compare_requests
 from sweep.plan.files import MOCK
 from tests.plan.probing import probes_of, shares_a_probe, space_of
-from tests.plan.unprobed_requests import REASONS
+from tests.plan.unprobed_requests import BETA_REASONS, REASONS
 from tests.surface import gaps, unexplained
-from tests.writers.vendors import REQUEST_TYPES, GeminiRequest
+from tests.writers.vendors import BETA_REQUEST_TYPES, REQUEST_TYPES, GeminiRequest
 
 TYPES = REQUEST_TYPES | {"gemini": GeminiRequest, "ollama": ollama._types.ChatRequest}
 
@@ -29,6 +29,13 @@ def test_every_field_variant_and_value_is_probed_or_has_a_reason(dialect):
     ]
     found = gaps(TYPES[dialect], bodies, whole=(genai.types.Schema, ollama.Image))
     assert unexplained(found, REASONS[dialect]) == ([], [])
+
+
+@pytest.mark.parametrize("dialect", BETA_REQUEST_TYPES)
+def test_what_only_the_beta_types_have_is_probed_or_has_a_reason(dialect):
+    bodies = [json.loads(each.body) for each in probes_of(space_of("request", dialect), dialect)]
+    found = set(gaps(BETA_REQUEST_TYPES[dialect], bodies)) - set(gaps(TYPES[dialect], bodies))
+    assert unexplained(sorted(found), BETA_REASONS[dialect]) == ([], [])
 
 
 def test_a_gap_is_noticed():

@@ -16,6 +16,8 @@ PROGRAM = "It belongs to a call that the vendor's own code or toolset made, whic
 NO_OBJECT = "A call's arguments are an object, so the top of their schema has no items."
 UNRELEASED = "No model that a shipped backend names takes it."
 ENVELOPE = "It changes only the padding or the side notes of the answer, and nothing that the model sees."
+HEADER = "The SDK sends it as a header."
+NEWER = "It is not known that the route's model takes it, so a gateway may be right to leave it out."
 
 REASONS = {
     "anthropic": {
@@ -89,5 +91,23 @@ REASONS = {
             options.mirostat* options.num_* options.numa options.penalize_newline options.tfs_z
             options.typical_p options.use_m* options.vocab_only""",
         NO_OBJECT: "tools.function.parameters.items",
+    },
+}
+
+BETA_REASONS = {
+    "anthropic": {
+        HEADER: "betas",
+        ELSEWHERE: "*<assistant>.content<search_result>",
+        WRONG_ROLE: "messages<user>.content<*> *<tool_addition> *<tool_removal> *<tool_result>",
+        SETTING: "context_management.* mcp_servers.* tools<*>.* *.content<*>.* resumption<*",
+        VERSION: "tools<*_202[45]*> *<advisor_tool_result> *<mcp_tool_listing> *<fallback> compaction",
+        ACCOUNT: "billing_policy",
+        STATE: "fallback_credit_token thread",
+        NEWER: "messages<system>.* output_config.task_budget thinking<*",
+    },
+    "openai-responses": {
+        HEADER: "betas",
+        SETTING: "input<agent_message>.*",
+        NEWER: "multi_agent input<multi_agent_*> *.agent",
     },
 }

@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 
 import faults
 import translator
-from translator.wire import error_message
+from translator.wire import bearer, error_message
 
 PORT, UPSTREAM, KEY, *CHOSEN = sys.argv[1:]
 FAULTS = [getattr(faults, name) for name in CHOSEN if "=" not in name]
@@ -105,7 +105,8 @@ class Call:
             return self.error(502, f"the backend cannot be reached: {type(error).__name__}")
 
     def _relay(self):
-        answer = self._post(self.path, self.body, {"authorization": f"Bearer {self.key}", **self.features})
+        presented = translator.gemini.key_headers if "/v1beta/" in self.path else bearer
+        answer = self._post(self.path, self.body, presented(self.key) | self.features)
         if answer.status < 400:
             return answer
         keys, usual = keys_of(parsed(answer.body)), keys_of(parsed(self.error(500).body))

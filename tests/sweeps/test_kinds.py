@@ -9,6 +9,35 @@ from tests.sweeps.harness import arguments, cell_of, invoke, only, sweep
 CHAT, MESSAGES = "openai-chat:openai-chat", "anthropic:anthropic"
 TO_RESPONSES, RESPONSES = "anthropic:openai-responses", "openai-responses:openai-responses"
 CASES = [
+    (
+        CHAT,
+        "request",
+        {
+            "reads_only_strings": """messages.prefill.list content.list.last tool_use.text_list
+                system.mid_conversation.list""",
+            "skips_single_characters": "content.short",
+        },
+    ),
+    (
+        "openai-chat:anthropic",
+        "request",
+        {"keeps_empty_texts": "messages.user.empty content.empty_part system.empty.list"},
+    ),
+    (
+        MESSAGES,
+        "request",
+        {"knows_no_betas": "beta.mcp_servers beta.fallbacks beta.resumption beta.tools.advisor"},
+    ),
+    (MESSAGES, "request", {"knows_no_mcp_blocks": "beta.mcp_tool_use"}),
+    (CHAT, "reply", {"never_flushes_a_short_answer": "text.character text.word"}),
+    (TO_RESPONSES, "fault", {"blames_itself_for_a_refusal": "stream.error_event.overflow"}),
+    (CHAT, "fault", {"answers_a_refusal_with_a_502": "stream.error_event.overflow"}),
+    ("openai-chat:gemini", "fault", {"takes_any_200_for_an_answer": "error_in_200 stream.error_in_200"}),
+    ("openai-chat:gemini", "transport", {"adds_a_bearer_token": "required_headers"}),
+    (CHAT, "transport", {"leaves_out_the_scheme": "required_headers"}),
+    ("openai-chat:anthropic", "transport", {"gives_the_key_a_scheme": "required_headers"}),
+    ("openai-chat:anthropic", "transport", {"gives_every_claude_a_temperature": "model.no_sampling"}),
+    ("anthropic:codex", "request", {"leaves_out_empty_properties": "tools.input_schema.absent"}),
     (CHAT, "request", {"stores_nothing": "store.true"}),
     ("openai-chat:gemini", "transport", {"gives_results_the_old_role": "model.newer.history"}),
     ("openai-chat:anthropic", "request", {"keeps_blank_texts": "tool_use.text_blank"}),

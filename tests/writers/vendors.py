@@ -81,6 +81,8 @@ def check_request(dialect, body, is_beta=False):
         if dialect == "anthropic":
             body = {key: value for key, value in body.items() if key not in _BY_API_VERSION}
         types = BETA_REQUEST_TYPES if is_beta else REQUEST_TYPES
+        if is_beta and body.get("fallbacks") == "default":  # pydantic would take the word for a list
+            body = body | {"fallbacks": []}
         assert _unrolled(adapter(types[dialect]).validate_python(body)) == _unrolled(body)
 
 

@@ -104,7 +104,7 @@ def _events(pieces, asked):
     yield {"type": "message_start", "message": _envelope(asked)}
     for piece in pieces:
         if isinstance(piece, Failure):
-            yield write_error(500, piece.message)
+            yield write_error(piece.status, piece.message)
             return
         message.add(piece)
         yield from message.ready_events()

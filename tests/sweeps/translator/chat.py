@@ -135,7 +135,7 @@ class _Calls:
 
 def _read_chunk(chunk, calls):
     if "error" in chunk:
-        yield Failure(chunk["error"]["message"])
+        yield wire.openai_failure(chunk["error"])
         return
     for choice in chunk["choices"][:1]:
         delta = choice["delta"]
@@ -322,7 +322,7 @@ def write_stream(pieces, asked):
     yield chunk({"role": "assistant"})
     for piece in pieces:
         if isinstance(piece, Failure):
-            yield event(write_error(500, piece.message))
+            yield event(write_error(piece.status, piece.message))
             return
         if delta := answer.delta(piece):
             yield chunk(delta)

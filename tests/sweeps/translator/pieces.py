@@ -69,3 +69,4 @@ class Usage:
 @dataclass
 class Failure:
     message: str
+    status: int = 500

@@ -4,7 +4,7 @@ import itertools
 import json
 
 from . import wire
-from .pieces import Arguments, Call, Failure, Refusal, Stop, Text, Thought
+from .pieces import Arguments, Call, Refusal, Stop, Text, Thought
 from .wire import blocks, joined, present
 
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
@@ -197,9 +197,9 @@ def read_stream(lines):
             case "completed" | "incomplete":
                 yield from _ending(payload["response"])
             case "failed":
-                yield Failure(payload["response"]["error"]["message"])
+                yield wire.openai_failure(payload["response"]["error"])
             case "error":
-                yield Failure(payload.get("error", payload)["message"])
+                yield wire.openai_failure(payload.get("error", payload))
 
 
 def _image(item, index):

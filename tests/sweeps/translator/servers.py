@@ -1,5 +1,6 @@
 """What each real backend wants otherwise than its dialect does, as edits of a translated body."""
 
+import re
 from itertools import pairwise
 
 from . import wire
@@ -30,6 +31,11 @@ def _with_items(schema):
     }
 
 
+def _complete_schemas(functions):
+    for function in (each for each in functions if "parameters" in each):
+        function["parameters"] = {"properties": {}} | _with_items(function["parameters"])
+
+
 def _plain_patterns(node):
     if isinstance(node, dict) and isinstance(node.get("pattern"), str) and "\\p{" in node["pattern"]:
         del node["pattern"]
@@ -44,14 +50,14 @@ def _short_call_ids(body):
 
 def openai(body, request):
     _without(body, "stop", *["tool_choice", "parallel_tool_calls"] * ("tools" not in body))
-    for function in (tool["function"] for tool in body.get("tools", ())):
-        function["parameters"] = {"properties": {}} | _with_items(function["parameters"])
+    _complete_schemas(tool["function"] for tool in body.get("tools", ()))
     _plain_patterns(body.get("tools"))
     _gpt_5(body, body, "reasoning_effort")
 
 
 def openai_responses(body, request):
     _gpt_5(body, body.get("reasoning", {}), "effort")
+    _complete_schemas(body.get("tools", ()))
     _plain_patterns(body.get("tools"))
     _short_call_ids(body)
     if "max_output_tokens" in body:
@@ -69,6 +75,7 @@ def codex(body, request):
     if effort == "minimal":
         body["reasoning"]["effort"] = "low"
     body["stream"] = True
+    _complete_schemas(body.get("tools", ()))
     _plain_patterns(body.get("tools"))
     _short_call_ids(body)
     for item in body["input"]:
@@ -84,10 +91,14 @@ def anthropic(body, request):
             message["role"] = "user"
         message["content"] = [block for block in message["content"] if block.get("text") != ""]
     body["messages"] = [message for message in body["messages"] if message["content"]]
+    if system := [block for block in wire.blocks(body.pop("system", None)) if block["text"]]:
+        body["system"] = system
     _within_claudes_limits(body)
 
 
 def _within_claudes_limits(body):
+    if re.search("opus-4-[78]|(opus|sonnet|fable)-5", body["model"]):
+        _without(body, "temperature", "top_p", "top_k")
     if body.get("output_config", {}).get("effort") == "xhigh":
         body["output_config"] = body["output_config"] | {"effort": "high"}
     if "temperature" in body:

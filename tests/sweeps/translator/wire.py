@@ -6,7 +6,7 @@ import itertools
 import json
 import uuid
 
-from .pieces import Refused, Usage
+from .pieces import Failure, Refused, Usage
 
 _OPENAI_NAME_LIMIT = 64
 
@@ -40,6 +40,11 @@ def openai_usage(usage, sent, received):
     cache, output = (usage.get(f"{name}_details") or {} for name in (sent, received))
     read, written = cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0)
     return Usage(usage[sent], usage.get(received, 0), read, written, output.get("reasoning_tokens", 0))
+
+
+def openai_failure(error):
+    is_refusal = error.get("code") in (400, "context_length_exceeded")
+    return Failure(error["message"], 400 if is_refusal else 500)
 
 
 def event(payload, name=None):

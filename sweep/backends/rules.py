@@ -50,6 +50,15 @@ class Rules:
         met |= {"tools" if request.tools else "no-tools", *request.controls.keys() & {"temperature", "top_p"}}
         if not ((stream := request.controls.get("stream")) and stream.value):
             met.add("no-stream")
+        if (store := request.controls.get("store")) and store.value is False:
+            met.add("no-store")
+        if "reasoning_budget" in request.controls:
+            met.add("budget")
+        # A call that only the gateway forces excuses nothing.
+        if _forces_a_call(request) and _forces_a_call(asked or request):
+            met.add("forced-call")
+        if not any(tool.kind == "function" for tool in request.tools):
+            met.add("no-functions")
         # A function that the gateway made of the client's only hosted tool excuses nothing.
         tools = asked.tools if asked and len(asked.tools) == len(request.tools) == 1 else request.tools
         met |= {"functions" for tool in tools if tool.kind == "function"}
@@ -61,6 +70,11 @@ class Rules:
         return Rules(
             self.backend, self.model, refuses, ignores, takes, holding(self.needs), holding(self.sends)
         )
+
+
+def _forces_a_call(request: Request) -> bool:
+    choice = request.controls.get("tool_choice")
+    return choice is not None and choice.value.get("mode") == "any"
 
 
 def rules_of(backend: Backend, model: str = "") -> Rules:

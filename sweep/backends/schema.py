@@ -16,7 +16,18 @@ FORMAT_VERSION = 1
 KINDS_OF_FACT = ("refuses", "ignores", "takes", "needs", "sends")
 
 Condition: TypeAlias = Literal[
-    "reasoning", "no-reasoning", "tools", "no-tools", "functions", "temperature", "top_p", "no-stream"
+    "reasoning",
+    "no-reasoning",
+    "budget",
+    "tools",
+    "no-tools",
+    "functions",
+    "no-functions",
+    "forced-call",
+    "temperature",
+    "top_p",
+    "no-stream",
+    "no-store",
 ]
 Needed: TypeAlias = Literal[
     "reasoning-back",
@@ -38,6 +49,16 @@ Layout: TypeAlias = Literal[
     "empty-error",
     "assistant-media",
     "system-alone",
+    "no-user",
+    "reasoning-alone",
+    "prefill",
+    "prefill-space",
+    "fifth-cache-mark",
+    "rising-cache-ttl",
+    "json-unsaid",
+]
+Flaw: TypeAlias = Literal[
+    "top-union", "odd-property-name", "undefined-required", "null-required", "dangling-ref"
 ]
 Part: TypeAlias = Literal["stream-usage", "reasoning", "reasoning-text", "calls", "logprobs", "error-code"]
 
@@ -103,6 +124,10 @@ class RequestFact(Fact):
     """
     without: tuple[Words, ...] = ()
     """Only an object that has none of these keys."""
+    having: tuple[Words, ...] = ()
+    """Only an object that has all of these keys."""
+    flaws: tuple[Flaw, ...] = ()
+    """Of the JSON Schemas that stand at `keys`. What a gateway changes to mend one in a tool is no loss."""
     keywords: tuple[Words, ...] = ()
     """Of the JSON Schemas that stand at `keys`, or in `fields`."""
     unknown_keys: Literal["top", "all"] | None = None
@@ -121,12 +146,15 @@ class RequestFact(Fact):
     def _select(self) -> Self:
         if not (self.fields or self.keys or self.unknown_keys or self.layouts):
             raise ValueError("it is about nothing; add `fields`, `keys` or `unknown_keys`")
+        if self.flaws and not self.keys:
+            raise ValueError("flaws: say in `keys` where the schemas stand")
         return self
 
     @property
     def narrows(self) -> bool:
         by_value = self.values or self.other_than or self.keywords or self.matching or self.lacks
-        return bool(by_value or self.empty or self.without) or (self.longer_than, self.above) != (None, None)
+        by_shape = self.empty or self.without or self.having or self.flaws
+        return bool(by_value or by_shape) or (self.longer_than, self.above) != (None, None)
 
 
 class Need(Fact):

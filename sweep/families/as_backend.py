@@ -54,6 +54,7 @@ def _refused_extensions(client: Call, rules: Rules, contents: Contents) -> Itera
 def _is_named(excuse: Excuse, said: str) -> bool:
     item = excuse.item
     words = {*item.field.replace("late_", "").split("."), *(s for s in item.at[-1:] if type(s) is str)}
+    words |= set(excuse.fact.layouts)
     words |= {_ALSO_CALLED[word] for word in words & _ALSO_CALLED.keys()}
     words |= {f"{mark}{item.value}{mark}" for mark in "'\"" if excuse.fact.values}
     names = (word.lower().replace("_", "") for word in words - _VAGUE_WORDS if word)

@@ -163,10 +163,10 @@ def _excuse_extensions(ledger: Ledger, rules: Rules, source: Contents) -> None:
 def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
     findings = ledger.findings
     for excuse in excuses(rules, source):
-        if excuse.fact.layouts and "blank-text" not in excuse.fact.layouts:
-            continue  # Any other layout can be mended with nothing lost.
+        if excuse.fact.layouts and not any(LAYOUTS[name].may_go for name in excuse.fact.layouts):
+            continue
         item, is_disputed = excuse.item, excuse.rule == DISPUTED
-        outcomes = ["no-equivalent", *["invalid"] * is_disputed]
+        outcomes = ["no-equivalent", *["invalid"] * is_disputed, *["invented"] * bool(excuse.fact.flaws)]
         outcomes += ["dropped", "altered"] * (is_disputed or item.field not in _HELD_ELSEWHERE)
         places = [i for i, f in enumerate(findings) if f.outcome in outcomes and _is_about(f, item)]
         for index in (index for index in places if not findings[index].rule.startswith("backend.")):
@@ -176,7 +176,7 @@ def _excuse(ledger: Ledger, rules: Rules, source: Contents) -> None:
             ledger.add("no-equivalent", DISPUTED, item.field, message, item.path, setting)
     for fact in (fact for fact in rules.ignores if fact.keywords):
         _excuse_keywords(ledger, fact)
-    for fact in (fact for fact in rules.refuses if fact.keywords and fact.matching):
+    for fact in (fact for fact in rules.refuses if fact.keywords and (fact.matching or fact.fields)):
         _excuse_refused_values(ledger, fact)
 
 
@@ -184,7 +184,7 @@ def _excuse_refused_values(ledger: Ledger, fact: RequestFact) -> None:
     """A keyword whose value the backend refuses may be left out or rewritten."""
     for index, each in enumerate(ledger.findings):
         is_lost = each.outcome in ("dropped", "altered") and each.path.rpartition(".")[2] in fact.keywords
-        if is_lost and each.field == "tool.schema" and fits(fact, each.source_value):
+        if is_lost and each.field in (fact.fields or ("tool.schema",)) and fits(fact, each.source_value):
             ledger.findings[index] = each.excused(REFUSES, Excuse(Item((), None), REFUSES, fact).why)
 
 
@@ -218,7 +218,8 @@ def _excuse_fillers(ledger: Ledger, rules: Rules, source: Contents) -> None:
     """What a gateway makes up, so that the backend takes a layout of the client's."""
     for fact in rules.refuses:
         for layout in (LAYOUTS[name] for name in fact.layouts):
-            if not layout.fillers or not (cause := next(layout.find(source.request), None)):
+            cause = next((layout.risk or layout.find)(source.request), None)
+            if cause is None or isinstance(cause, Setting):
                 continue
             for index, finding in enumerate(ledger.findings):
                 is_filler = finding.outcome == "invented" and finding.field.startswith(layout.fillers)
@@ -258,6 +259,9 @@ def _report_refused(ledger: Ledger, rules: Rules, source: Contents, target: Cont
     locator, seen = None, set[object]()
     for fact in (fact for fact in rules.refuses if not fact.disputed):
         if fact.layouts and all(LAYOUTS[name].in_contract for name in fact.layouts):
+            continue
+        is_the_models = fact.layouts and all(LAYOUTS[name].of_model for name in fact.layouts)
+        if is_the_models and ledger.same_signatures and source.about(fact):
             continue
         items = target.about(fact)
         clients_own = set(map(_keys_of, source.about(fact))) if items and ledger.same_dialect else set()

@@ -8,12 +8,13 @@ from operator import getitem
 from typing import NamedTuple
 
 from sweep.backends.schema import RequestFact
-from sweep.conversation import Event, Json, Reasoning, Request, Tool, ToolCall, ToolResult, Where
+from sweep.conversation import Event, Json, Reasoning, Request, Setting, Tool, ToolCall, ToolResult, Where
 from sweep.dialects import DIALECTS
 from sweep.dialects.reading import SCHEMA_LISTS, SCHEMA_MAPS, SCHEMA_VALUES
 from sweep.dialects.shapes import snake_case
 from sweep.oracle.fields import field_of, field_of_tool
 from sweep.oracle.layouts import LAYOUTS
+from sweep.oracle.schema_flaws import FLAWS, flaws_in
 from sweep.oracle.values import same_json
 
 
@@ -44,20 +45,39 @@ class Contents:
     def by_field(self, fact: RequestFact) -> list[Item]:
         if fact.layouts:
             return self._by_layout(fact)
+        if fact.flaws:
+            return [item for name in fact.flaws for item in self._by_flaw(name)]
         if not fact.fields or fact.keywords:
             return []
         return [item for item in self.items if item.field in fact.fields and fits(fact, item.value)]
 
     def _by_layout(self, fact: RequestFact) -> list[Item]:
-        found = {
-            (event.at, field_of(event)) for each in fact.layouts for event in LAYOUTS[each].find(self.request)
-        }
-        return [item for item in self.items if (item.at, item.field) in found] if found else []
+        faults = [fault for each in fact.layouts for fault in LAYOUTS[each].find(self.request)]
+        found = {(each.at, None if isinstance(each, Setting) else field_of(each)) for each in faults}
+        return (
+            [item for item in self.items if found & {(item.at, item.field), (item.at, None)}] if found else []
+        )
+
+    def _by_flaw(self, name: str) -> Iterator[Item]:
+        """The path of each is that of all which its mending may change."""
+        for index, tool in enumerate(self.request.tools):
+            for flaw in flaws_in(tool.schema, name):
+                steps = () if FLAWS[name].reshapes else flaw.at
+                inner = "".join(f"[{step}]" if type(step) is int else f".{step}" for step in steps)
+                at = (*tool.at, *tool.schema_keys, *flaw.at)
+                yield Item(at, flaw.value, "tool.schema", f"tools[{index}].schema{inner}")
 
     def by_key(self, fact: RequestFact) -> list[Item]:
         found = [each for key in fact.keys for each in _walk(self.body, key.split("."), ())]
         if fact.keywords:
             found = [each for schema in found for each in keywords_in(schema, fact.keywords)]
+        if fact.flaws:
+            found = [
+                Item((*schema.at, *flaw.at), flaw.value)
+                for schema in found
+                for name in fact.flaws
+                for flaw in flaws_in(schema.value, name)
+            ]
         if fact.lacks:
             found = [each for schema in found for each in _lacking(schema, fact.lacks)]
         return [item._replace(at=self._as_read(item.at)) for item in found if fits(fact, item.value)]
@@ -116,6 +136,8 @@ def fits(fact: RequestFact, value: Json) -> bool:
     if fact.empty and value != []:
         return False
     if fact.without and (type(value) is not dict or any(value.get(key) is not None for key in fact.without)):
+        return False
+    if not all(any(_walk(value, [key], ())) for key in fact.having):
         return False
     if fact.above is not None and not (type(value) in (int, float) and value > fact.above):
         return False

@@ -182,7 +182,7 @@ def _plain(node: Json, root: Json) -> Json:
 
 def _unwrap(node: dict[str, Json], root: Json) -> dict[str, Json] | None:
     """Take out of the node a keyword that only points at one other schema, and give that schema."""
-    if type(node.get("$ref")) is str and (referred := _resolve(node["$ref"], root)) is not None:
+    if type(node.get("$ref")) is str and (referred := resolve(node["$ref"], root)) is not None:
         del node["$ref"]
         return referred
     for keyword in ("anyOf", "oneOf", "allOf"):
@@ -198,7 +198,7 @@ def _unwrap(node: dict[str, Json], root: Json) -> dict[str, Json] | None:
     return None
 
 
-def _resolve(reference: str, root: Json) -> dict[str, Json] | None:
+def resolve(reference: str, root: Json) -> dict[str, Json] | None:
     if reference != "#" and not reference.startswith("#/"):
         return None
     node = root

@@ -50,7 +50,8 @@ NO_EQUIVALENT = {
         "request": f"""{ANTHROPIC_ONLY} {TOP_K} {STOP_SEQUENCES} {LONG_NAMES} {MEDIA_IN_RESULTS}
             document.text document.url thinking.budget_tokens thinking.adaptive thinking.history
             thinking.display.summarized tool_use.text_after tool_result.is_error tools.defer_loading
-            tools.hosted.code_execution tools.input_schema.unicode_pattern {TOP_EFFORT}""",
+            tools.hosted.code_execution tools.input_schema.unicode_pattern {TOP_EFFORT}
+            temperature.with_effort thinking.alone""",
         "reply": f"{CHAT_THINKING} thinking.details stop_reason.unknown",
         "stream": f"{CHAT_THINKING} thinking.with_text stop_reason.unknown",
         "round-trip": "thinking",
@@ -59,7 +60,7 @@ NO_EQUIVALENT = {
     TO_GEMINI: {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} {MEDIA_IN_RESULTS} system.mid_conversation speed
             system.after_result metadata.user_id metadata.user_id.long tools.strict tools.defer_loading
-            disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES}""",
+            disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES} thinking.alone tool_choice.auto.hosted""",
         "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response stop_reason.other.empty stop_reason.unexpected_tool_call.empty
@@ -70,7 +71,7 @@ NO_EQUIVALENT = {
     TO_RESPONSES: {
         "request": f"""{ANTHROPIC_ONLY} {TOP_K} {STOP_SEQUENCES} {LONG_NAMES} thinking.budget_tokens
             thinking.adaptive tool_result.is_error tools.defer_loading max_tokens.one {TOP_EFFORT}
-            tools.input_schema.unicode_pattern""",
+            tools.input_schema.unicode_pattern metadata.user_id.long temperature.with_effort""",
         "profile": CLAUDE_CODE,
     },
     TO_OLLAMA: {
@@ -89,7 +90,9 @@ NO_EQUIVALENT = {
             service_tier.flex service_tier.priority image.detail.high image.detail.original document.file_id
             audio.wav audio.mp3 modalities.audio metadata prompt_cache_retention prediction messages.refusal
             tools.custom top_p.with_temperature temperature.high stop_sequences.newline system.alone
-            output_config.effort.xhigh tool_use.text_blank""",
+            output_config.effort.xhigh tool_use.text_blank messages.prefill output_config.format.bounds
+            tools.input_schema.bracketed_name tools.input_schema.top_union
+            messages.prefill.list system.mid_conversation.list""",
         "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "round-trip": f"{SIGNED_THINKING} thinking.signature.long thinking.second_block",

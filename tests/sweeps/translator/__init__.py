@@ -15,7 +15,7 @@ from dataclasses import replace
 from . import anthropic, chat, converse, gemini, ollama, responses
 from .pieces import Call, Failure, Refused, Stop
 from .servers import SERVERS
-from .wire import error_message, flattened, narrowed
+from .wire import error_message, flattened, for_claude, narrowed
 
 CLIENTS = {"anthropic": anthropic, "openai-chat": chat}
 BACKENDS = {
@@ -49,6 +49,8 @@ class Translation:
         self.client, self.backend, self.asked = CLIENTS[client], BACKENDS[dialect], body
         try:
             request = self.client.read_request(body)
+            if dialect in ("anthropic", "bedrock-converse") and client != "anthropic":
+                request = for_claude(request)
             if dialect != "bedrock-converse":
                 request = narrowed(request) if dialect == "anthropic" else flattened(request)
             self.path, self.body = self.backend.path(request), self.backend.write_request(request)

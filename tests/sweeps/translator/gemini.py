@@ -47,7 +47,7 @@ def write_request(request):
         ],
         tools=[{"functionDeclarations": tools}] * bool(tools)
         + [{"codeExecution": {}}] * (len(tools) < len(request.get("tools", ()))),
-        toolConfig=choice and {"functionCallingConfig": _calling(choice, more.get("allowed"))},
+        toolConfig=tools and choice and {"functionCallingConfig": _calling(choice, more.get("allowed"))},
         generationConfig=present(
             maxOutputTokens=wire.max_tokens(request),
             seed=more.get("seed"),

@@ -129,7 +129,7 @@ def _item(block, custom):
             return {"type": kind, "call_id": block["tool_use_id"], "output": output or ""}
         case "thinking":
             summary = [{"type": "summary_text", "text": block["thinking"]}] if block["thinking"] else []
-            item = {"type": "reasoning", "id": wire.new_id("rs_"), "summary": summary}
+            item = {"type": "reasoning", "summary": summary}
             if block.get("signature", "").startswith(_SIGNED):
                 _, item["id"], item["encrypted_content"] = block["signature"].split(":", 2)
             return item

@@ -53,9 +53,12 @@ def openai(body, request):
     _complete_schemas(tool["function"] for tool in body.get("tools", ()))
     _plain_patterns(body.get("tools"))
     _gpt_5(body, body, "reasoning_effort")
+    for message in (message for message in body["messages"] if "tool_calls" not in message):
+        message.setdefault("content", "")
 
 
 def openai_responses(body, request):
+    _without(body, *["user"] * (len(body.get("user", "")) > 64))
     _gpt_5(body, body.get("reasoning", {}), "effort")
     _complete_schemas(body.get("tools", ()))
     _plain_patterns(body.get("tools"))

@@ -1,14 +1,17 @@
 """What several dialects share."""
 
 import base64
+import copy
 import hashlib
 import itertools
 import json
+import re
 import uuid
 
 from .pieces import Failure, Refused, Usage
 
 _OPENAI_NAME_LIMIT = 64
+_PLAIN_NAME = re.compile(r"[a-zA-Z0-9_.-]{1,64}")
 
 
 def present(**fields):
@@ -111,6 +114,21 @@ def narrowed(request):
     messages = [each | {"content": content(each["content"])} for each in request["messages"]]
     system = present(system=content(request.get("system", "")) or None)
     return plain(request) | system | tools | {"messages": messages}
+
+
+def for_claude(request):
+    """Without the schemas and the last turn that Claude refuses, in whichever dialect it is called."""
+    request = copy.deepcopy(request)
+    for schema in (tool["input_schema"] for tool in request.get("tools", ()) if "input_schema" in tool):
+        schema.pop("anyOf", None)
+        names = schema.get("properties", ())
+        require(all(map(_PLAIN_NAME.fullmatch, names)), "input_schema: Claude takes no such parameter name")
+    for member in (output_schema(request) or {}).get("properties", {}).values():
+        member.pop("maximum", None)
+    last = request["messages"][-1]
+    if last["role"] == "assistant" and of_type(blocks(last["content"])[-1:], "text"):
+        request["messages"].append({"role": "user", "content": [{"type": "text", "text": "Go on."}]})
+    return request
 
 
 def max_tokens(request):

@@ -38,10 +38,16 @@ class StreamStyle:
     one_chunk: bool = False
     content_in_finish: bool = False
     bare_finish: bool = False
+    empty_finish: bool = False
     blank_finish: bool = False
     finish_twice: bool = False
     reasoning_with_text: bool = False
+    late_reasoning: bool = False
+    early_call: bool = False
     text_after_calls: bool = False
+    empty_deltas: bool = False
+    no_deltas: bool = False
+    filter_chunks: bool = False
     pings: bool = False
     empty_choices: bool = False
     unknown_events: bool = False
@@ -68,6 +74,8 @@ class StreamStyle:
     calls_from_one: bool = False
     no_call_ids: bool = False
     same_call_ids: bool = False
+    changing_call_ids: bool = False
+    cut_arguments: bool = False
     stop_for_calls: bool = False
 
     # The fields
@@ -84,6 +92,9 @@ class StreamStyle:
     trailing_usage: bool = False
     running_usage: bool = False
     usage_in_finish: bool = False
+    usage_twice: bool = False
+    bare_usage: bool = False
+    growing_usage: bool = False
     no_usage: bool = False
 
     habits: frozenset[str] = frozenset()
@@ -95,13 +106,21 @@ STYLES = tuple(field.name for field in fields(StreamStyle) if field.default is F
 ANY_FRAMING = ("paced", "split_character", "split_events", "small_pieces")
 EVENT_FRAMING = ("comments", "no_space")
 
-_CUT_CALLS = {"split_escape", "interleave_calls", "late_name", "repeated_name", "blank_name"}
+_CUT_CALLS = {
+    "split_escape",
+    "interleave_calls",
+    "late_name",
+    "repeated_name",
+    "blank_name",
+    "changing_call_ids",
+}
 _RIVALS = (
     (_CUT_CALLS, {"whole_calls", "calls_together", "one_chunk", "one_call_index", "no_call_index"}),
     ({"no_call_ids", "same_call_ids"}, {"one_call_index", "no_call_index"}),
     ({"small_pieces", "reasoning_with_text", "text_after_calls", "bare_finish"}, {"one_chunk"}),
     ({"running_usage", "usage_in_finish", "finish_twice"}, {"no_usage"}),
-    ({"finish_twice"}, {"usage_in_finish", "one_chunk"}),
+    ({"finish_twice", "usage_twice", "bare_usage"}, {"usage_in_finish", "one_chunk", "no_usage"}),
+    ({"growing_usage"}, {"usage_in_finish", "null_fields", "sparse_fields"}),
     ({"null_fields", "empty_fields"}, {"sparse_fields"}),
     ({"only_final_output"}, {"empty_final_output", "no_openings", "changing_ids"}),
     ({"repeated_role"}, {"no_role"}),
@@ -119,12 +138,14 @@ def unshown(reply: Reply) -> set[str]:
     needs = {
         "split_escape": any("\\" in json.dumps(call.arguments, ensure_ascii=False) for call in calls),
         "whole_calls late_name repeated_name blank_name no_call_index calls_from_one": calls,
-        "no_call_ids stop_for_calls": calls,
+        "no_call_ids changing_call_ids cut_arguments stop_for_calls": calls,
+        "early_call": calls and len(kinds) > len(calls),
         "interleave_calls calls_together one_call_index same_call_ids": len(calls) > 1,
         "text_after_calls": calls and Text in kinds,
-        "reasoning_with_text": (Reasoning, Text) in pairwise(kinds),
+        "reasoning_with_text late_reasoning": (Reasoning, Text) in pairwise(kinds),
         "reasoning_key both_reasoning_keys signed_thoughts": Reasoning in kinds,
         "trailing_usage running_usage usage_in_finish finish_twice": reply.usage,
+        "usage_twice bare_usage growing_usage": reply.usage,
     }
     return {option for options, shows in needs.items() if not shows for option in options.split()}
 

@@ -233,7 +233,7 @@ def text_pieces(text: str, style: StreamStyle = PLAIN) -> list[str]:
         pieces = re.findall(r"\s+|\S+", text)
         return [*pieces[:_MOST_PIECES], *filter(None, ["".join(pieces[_MOST_PIECES:])])]
     cut = text.find(" ", len(text) // 2)
-    return [text[:cut], text[cut:]] if cut > 0 else [text]
+    return _with_gaps([text[:cut], text[cut:]] if cut > 0 else [text], style)
 
 
 def argument_pieces(text: str, style: StreamStyle) -> list[str]:
@@ -241,7 +241,11 @@ def argument_pieces(text: str, style: StreamStyle) -> list[str]:
     if style.small_pieces:
         return [*text[:_MOST_PIECES], *filter(None, [text[_MOST_PIECES:]])]
     cut = text.find("\\" if style.split_escape and "\\" in text else ":") + 1
-    return [text[:cut], text[cut:]] if 0 < cut < len(text) else [text]
+    return _with_gaps([text[:cut], text[cut:]] if 0 < cut < len(text) else [text], style)
+
+
+def _with_gaps(pieces: list[str], style: StreamStyle) -> list[str]:
+    return [each for piece in pieces for each in ("", piece)] if style.empty_deltas else pieces
 
 
 def without(fields: Object, *keys: str) -> Object:

@@ -217,9 +217,8 @@ class _Trip:
         back = next((other for other in self.returned if signature_of(other) == signature), None)
         if back is None:
             # Only its vendor can read a signature, so withholding it from another's client is no loss.
-            was_given = self.client is self.backend or signature in self.seen_bytes
-            was_given = was_given or signature in map(signature_of, self.seen)
-            is_lost = was_given and self.client.place("reasoning.signature")
+            was_given = signature in self.seen_bytes or signature in map(signature_of, self.seen)
+            is_lost = self.client is self.backend or (was_given and self.client.place("reasoning.signature"))
             outcome: Outcome = "dropped" if is_lost else "no-equivalent"
             if isinstance(event, Reasoning) and not self._has_returned(event):
                 yield _finding(outcome, "reasoning", path, "the signed reasoning did not return", signature)

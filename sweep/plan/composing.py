@@ -54,6 +54,7 @@ def script_of(draft: Draft, features: Sequence[Feature], *, call_ids: bool) -> S
         reply=reply,
         style=StreamStyle(**options),
         calls_forwarded_tools=any(part.calls_forwarded_tools for part in parts),
+        shows_reasoning=any(part.shows_reasoning for part in parts),
         fault=next((part.fault for part in reversed(parts) if part.fault), None),
         status=next((part.status for part in reversed(parts) if part.status), 200),
         headers={name: value for part in parts for name, value in part.headers.items()},

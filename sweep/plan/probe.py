@@ -143,6 +143,8 @@ class Script:
     reply: Reply
     style: StreamStyle = field(default_factory=StreamStyle)
     calls_forwarded_tools: bool = False
+    shows_reasoning: bool = False
+    """The answer is another server's, so its reasoning is sent though the route's backend shows none."""
     fault: Fault | None = None
     status: int = 200
     headers: Mapping[str, str] = field(default_factory=dict)

@@ -182,6 +182,7 @@ class ReplyPart(Part):
     style: tuple[Annotated[str, _among(STYLES, "style")], ...] = ()
     wire: tuple[WireEdit, ...] = ()
     calls_forwarded_tools: StrictBool = False
+    shows_reasoning: StrictBool = False
     fault: Fault | None = None
     status: Annotated[int, Field(ge=400, le=599)] | None = None
     headers: dict[Name, HeaderValue] = Field(default_factory=dict)

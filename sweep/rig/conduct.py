@@ -9,6 +9,7 @@ from sweep.plan.probe import Script
 from sweep.rig.answers import Question
 
 _KEPT = 512
+_NEVER_SHOWN = ("reasoning-text", "never")
 
 
 class Conduct:
@@ -22,6 +23,8 @@ class Conduct:
         if script.fault or script.live or not rules.sends:
             return script, {}
         parts = withheld_parts(rules, question.body, script.reply, stream=question.stream)
+        if script.shows_reasoning and _NEVER_SHOWN in ((fact.part, fact.comes) for fact in rules.sends):
+            parts -= {"reasoning", "reasoning-text"}  # the server that sends it reasons unasked
         habits = frozenset(option for fact in rules.sends for option in fact.style)
         key = (id(script), parts, habits)
         if key not in self._played:

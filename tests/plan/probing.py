@@ -36,6 +36,11 @@ OFF_TYPE = frozenset(
         "framing.empty_data",
         "events.unknown.first",
         "chunks.finish_in_each",
+        "chunks.no_delta",
+        "usage.no_choices",
+        "tool_use.id.changing",
+        "thinking.unsigned",
+        "events.no_deltas",
     ]
 )
 """Answers that real servers give, though some vendor's types or accumulator do not allow for them."""
@@ -43,6 +48,8 @@ OFF_TYPE = frozenset(
 
 def is_off_type(probe):
     if probe.script.fault == "failed-finish":
+        return True
+    if probe.script.style.cut_arguments:  # a plain reply cannot hold them
         return True
     return probe.family in ("reply", "stream") and not OFF_TYPE.isdisjoint(probe.features)
 

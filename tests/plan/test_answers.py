@@ -71,6 +71,7 @@ def test_a_style_does_not_change_what_a_stream_means(dialect):
     writer, reader = DIALECTS[dialect].writer, DIALECTS[dialect].reader
     features = ("tool_use.parallel", "tool_use.text_before", "thinking", "tool_use.input.unicode")
     unlike = {"no_usage", "stop_for_calls", "repeated_name", "split_character", "signed_thoughts"}
+    unlike |= {"cut_arguments", "changing_call_ids"}
     for reply in (probe_of("stream", dialect, *some).script.reply for some in ((), features)):
         meant = reader.reply(writer.reply(reply, "m"))
         for habit in set(STYLES) - unlike:

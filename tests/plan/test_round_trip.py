@@ -37,8 +37,10 @@ IN_SWEEPS = (
     "tool_use.streamed",
     "tool_use.id.punctuation.streamed",
     "tools.name.long.streamed",
+    "tool_use.signature.streamed",
+    "thinking.streamed",
 )
-"""tests/sweeps/test_kinds.py damages them."""
+"""tests/sweeps/test_kinds.py and test_variations.py damage them."""
 DAMAGE = {
     "tool_use": first_call(arguments={"city": "Madrid"}),
     "tool_use.id": first_call(id="call_other"),

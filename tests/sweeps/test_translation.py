@@ -42,7 +42,7 @@ SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
 ANTHROPIC_ANSWERS = f"""{SIGNED_THINKING} thinking.only thinking.omitted thinking.signature.long
     thinking.multiple tool_use.text_after tool_use.text_between stop_reason.stop_sequence
     stop_reason.pause_turn stop_reason.schema_enforcement_failed stop_reason.refusal.details"""
-CHAT_THINKING = "thinking thinking.only thinking.reasoning_key thinking.both_keys"
+CHAT_THINKING = "thinking thinking.only"
 """OpenAI sends none of it."""
 GEMINI_ANSWERS = "text.signature tool_use.signature stop_reason.malformed_function_call"
 NO_EQUIVALENT = {
@@ -53,8 +53,8 @@ NO_EQUIVALENT = {
             tools.hosted.code_execution tools.input_schema.unicode_pattern {TOP_EFFORT}
             temperature.with_effort thinking.alone""",
         "reply": f"{CHAT_THINKING} thinking.details stop_reason.unknown",
-        "stream": f"{CHAT_THINKING} thinking.with_text stop_reason.unknown",
-        "round-trip": "thinking",
+        "stream": f"{CHAT_THINKING} stop_reason.unknown",
+        "round-trip": "thinking thinking.streamed",
         "profile": CLAUDE_CODE,
     },
     TO_GEMINI: {
@@ -65,7 +65,7 @@ NO_EQUIVALENT = {
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response stop_reason.other.empty stop_reason.unexpected_tool_call.empty
             stop_reason.malformed_response.empty stop_reason.too_many_tool_calls.empty""",
-        "stream": f"{GEMINI_ANSWERS} text.signature.trailing",
+        "stream": f"{GEMINI_ANSWERS} text.signature.trailing stop_reason.other",
         "profile": CLAUDE_CODE,
     },
     TO_RESPONSES: {

@@ -28,7 +28,7 @@ _STOPS = {"end": "end_turn", "tool": "tool_use", "length": "max_tokens", "filter
 _STYLES = (
     *EVENT_FRAMING,
     *("crlf", "extra_done", "pings", "unknown_events", "split_escape", "whole_calls", "usage_in_finish"),
-    *("null_fields", "sparse_fields", "unknown_fields"),
+    *("null_fields", "sparse_fields", "unknown_fields", "empty_deltas", "cut_arguments", "growing_usage"),
 )
 _ENDING = ("stop_reason", "stop_sequence", "stop_details", "container")
 _FINAL_COUNTS = ("output_tokens_details", "server_tool_use")
@@ -130,6 +130,8 @@ def _streamed_usage(usage: Object, style: StreamStyle) -> tuple[Object, Object]:
     inputs = [key for key in closing if key.endswith("input_tokens")]
     if style.usage_in_finish:
         return {"input_tokens": 0, "output_tokens": 0}, closing
+    if style.growing_usage:
+        return opening | {"input_tokens": opening["input_tokens"] // 2}, closing
     if style.null_fields:
         return opening, closing | dict.fromkeys(inputs)
     return opening, without(closing, *inputs) if style.sparse_fields else closing
@@ -148,10 +150,12 @@ def _block_events(index: int, content: Object, style: StreamStyle) -> Iterator[O
             emptied = {"thinking": "", "signature": ""}
             pieces = text_pieces(text, style) if text else []
             deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces]
-            deltas.append({"type": "signature_delta", "signature": content["signature"]})
+            if content.get("signature"):
+                deltas.append({"type": "signature_delta", "signature": content["signature"]})
         case {"input": arguments} if not style.whole_calls:
             emptied = {"input": {}}
             pieces = ["", *argument_pieces(compact(arguments), style)] if arguments else [""]
+            pieces = pieces[:-1] if style.cut_arguments else pieces
             deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
     yield {"type": "content_block_start", "index": index, "content_block": content | emptied}
     for delta in deltas:

@@ -140,7 +140,12 @@ _SAID = {
     "provider_specific_fields": ANY,
     **REASONING_KEYS,
 }
-_CHOICE = {"index!": int, "logprobs": dict, "provider_specific_fields": ANY}
+_CHOICE = {
+    "index!": int,
+    "logprobs": dict,
+    "provider_specific_fields": ANY,
+    **anything("content_filter_results content_filter_offsets"),  # Azure's verdict on the answer
+}
 _FINISH = frozenset(STOP_CLASSES)
 _MESSAGE = Obj({"role!": one_of("assistant"), **_SAID, **_calls(str)})
 REPLY = Obj(

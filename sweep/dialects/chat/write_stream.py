@@ -8,6 +8,9 @@ _TEXTS = ("content", "refusal")
 _REASONING = ("reasoning_content", "reasoning")
 _FILTER_RESULTS = {"hate": {"filtered": False, "severity": "safe"}}
 
+_NO_ENVELOPE = {"id": "", "object": "", "created": 0, "model": ""}
+_TOTALS = ("prompt_tokens", "completion_tokens", "total_tokens")
+
 
 def chunks_of(body: Object, style: StreamStyle, *, is_finished: bool) -> list[Object]:
     envelope = without(body, "choices", "usage")
@@ -26,11 +29,18 @@ def chunks_of(body: Object, style: StreamStyle, *, is_finished: bool) -> list[Ob
             chunks[-1]["usage"] = usage
         elif is_finished:
             again = [chunks[-1]["choices"][0] | {"delta": {"content": ""}}] if style.finish_twice else []
-            chunks.append(envelope | {"choices": again, "usage": usage})
+            if style.usage_twice:
+                chunks[-1]["usage"] = {key: usage[key] for key in _TOTALS}
+            chunks.append(envelope | ({} if style.bare_usage else {"choices": again}) | {"usage": usage})
+    if style.filter_chunks:
+        offsets = {"check_offset": 0, "start_offset": 0, "end_offset": 12}
+        verdict = {"content_filter_results": _FILTER_RESULTS, "content_filter_offsets": offsets}
+        checked = _NO_ENVELOPE | {"choices": [{"index": 0, "finish_reason": None, **verdict}]}
+        for place in (sum(map(len, runs)), min(2, len(runs[0]) - 1)):  # after the finish, and before it
+            chunks.insert(place, checked)
     if style.empty_choices:
         verdicts = [{"prompt_index": 0, "content_filter_results": _FILTER_RESULTS}]
-        blank = {"id": "", "object": "", "created": 0, "model": ""}
-        chunks.insert(0, blank | {"choices": [], "prompt_filter_results": verdicts})
+        chunks.insert(0, _NO_ENVELOPE | {"choices": [], "prompt_filter_results": verdicts})
     return chunks
 
 
@@ -75,11 +85,16 @@ def _deltas(message: Object, style: StreamStyle) -> list[Object]:
     )
     if style.reasoning_with_text:
         texts[0] = thoughts.pop() | texts[0]
+    if style.late_reasoning:
+        texts.insert(1, thoughts.pop())
     said = [*texts, *refusals, *({key: message[key]} for key in ("annotations", "audio") if message.get(key))]
     if legacy := message.get("function_call"):
         pieces = [{"arguments": piece} for piece in argument_pieces(legacy["arguments"], style)]
         calls = [{"function_call": step} for step in (legacy | {"arguments": ""}, *pieces)]
     deltas = [*thoughts, *calls, *said] if style.text_after_calls else [*thoughts, *said, *calls]
+    if style.early_call:
+        place = len(thoughts) + len(said)
+        deltas[place - 1 : place + 1] = [deltas[place - 1] | deltas[place]]
     opening: Object = {"role": "assistant"}
     if style.sparse_fields:
         return [opening | (deltas[0] if deltas else {}), *deltas[1:]]
@@ -116,6 +131,8 @@ def _fragments(call: Object, style: StreamStyle) -> list[Object]:
         opening = [head | {kind: {key: ""}}, {kind: {"name": name}}]
     if style.blank_name:
         return [*opening, *({"id": "", "type": kind, kind: {"name": "", key: piece}} for piece in pieces)]
+    if style.changing_call_ids:
+        return [*opening, *({"id": f"call_piece{n}", kind: {key: piece}} for n, piece in enumerate(pieces))]
     if style.null_fields:
         return [*opening, *({"id": None, "type": kind, kind: {"name": None, key: piece}} for piece in pieces)]
     return [*opening, *({kind: {key: piece}} for piece in pieces)]

@@ -34,7 +34,8 @@ _STOPS = {"end": "stop", "tool": "tool_calls", "length": "length", "filter": "co
 _UNPLAYABLE = (
     *("extra_done", "no_event_names", "bare_finish", "pings", "unknown_events", "empty_final_output"),
     *("early_event", "early_finish", "only_final_output", "no_openings", "changing_ids"),
-    *("no_start", "signed_thoughts"),
+    *("no_start", "signed_thoughts", "empty_finish", "empty_deltas", "no_deltas", "cut_arguments"),
+    "growing_usage",
 )
 _STYLES = tuple(option for option in STYLES if option not in _UNPLAYABLE)
 

@@ -30,7 +30,7 @@ _SEPARATOR = "\r\n\r\n"
 _STYLES = (
     *("reasoning_with_text", "one_chunk", "bare_finish", "calls_together", "empty_choices"),
     *("sparse_fields", "unknown_fields", "running_usage", "usage_in_finish", "early_finish"),
-    "signed_thoughts",
+    *("signed_thoughts", "empty_finish"),
 )
 _STATUSES = {
     401: "UNAUTHENTICATED",
@@ -139,7 +139,7 @@ def _steps(candidate: Object, style: StreamStyle, is_finished: bool) -> list[Obj
         return steps
     if style.early_finish:
         steps = [{"finishReason": "STOP"} | step for step in steps[:-1]] + steps[-1:]
-    if candidate["finishReason"] == _BLOCKED:
+    if candidate["finishReason"] == _BLOCKED or style.empty_finish:
         return [*steps, without(candidate, "content")]
     if style.bare_finish:
         return [*steps, candidate | {"content": {"parts": [{"text": ""}], "role": "model"}}]

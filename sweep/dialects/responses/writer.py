@@ -37,7 +37,7 @@ _STYLES = (
     *("crlf", "extra_done", "no_event_names", "pings", "unknown_events", "empty_final_output"),
     *("split_escape", "interleave_calls", "whole_calls", "empty_frames", "early_event", "only_final_output"),
     *("null_fields", "sparse_fields", "unknown_fields", "no_usage", "no_openings", "changing_ids"),
-    "no_start",
+    *("no_start", "empty_deltas", "no_deltas"),
 )
 _SPARSE = ("id", "object", "status", "model", "output", "usage")
 _RATE_LIMITS = {
@@ -79,6 +79,8 @@ class ResponsesWriter:
         events += [] if style.only_final_output else output_events(response["output"], style)
         if style.no_openings:
             events = [event for event in events if not _opens_a_text(event)]
+        if style.no_deltas:
+            events = [event for event in events if "item_id" not in event]
         if style.changing_ids:
             events = [_with_own_item_id(event, number) for number, event in enumerate(events)]
         if style.pings:

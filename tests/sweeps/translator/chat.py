@@ -121,7 +121,7 @@ class _Calls:
     def read(self, fragment):
         index, given, function = fragment.get("index"), fragment.get("id"), fragment.get("function") or {}
         call = self.at_index.get(index)
-        if call is None or (given and given != call["id"]):
+        if call is None or (given and given != call["id"] and function.get("name")):
             call = self.at_index[index] = {"id": given, "block": object(), "is_named": False}
         if function.get("name") and not call["is_named"]:
             call_id = call["id"] if call["id"] and call["id"] not in self.ids else wire.new_id("call_")
@@ -137,8 +137,8 @@ def _read_chunk(chunk, calls):
     if "error" in chunk:
         yield wire.openai_failure(chunk["error"])
         return
-    for choice in chunk["choices"][:1]:
-        delta = choice["delta"]
+    for choice in chunk.get("choices", ())[:1]:
+        delta = choice.get("delta", {})
         yield Thought(delta.get("reasoning_content") or delta.get("reasoning") or "")
         yield Text(delta.get("content") or "")
         yield Refusal(delta.get("refusal") or "")

@@ -180,9 +180,10 @@ def read_stream(lines):
             case "function_call_arguments.delta":
                 has_deltas.add(index)
                 yield Arguments(index, payload["delta"])
-            case "function_call_arguments.done" if index not in has_deltas:
-                yield Arguments(index, payload["arguments"])
+            case "output_item.done" if item["type"] in ("function_call", "message"):
+                yield from () if index in has_deltas else _whole(item, index)
             case "output_text.delta":
+                has_deltas.add(index)
                 yield Text(payload["delta"], (index, payload["content_index"]))
             case "refusal.delta":
                 yield Refusal(payload["delta"], (index, payload["content_index"]))
@@ -200,6 +201,13 @@ def read_stream(lines):
                 yield wire.openai_failure(payload["response"]["error"])
             case "error":
                 yield wire.openai_failure(payload.get("error", payload))
+
+
+def _whole(item, index):
+    """Of an item that had no deltas."""
+    if item["type"] == "function_call":
+        return [Arguments(index, item["arguments"])]
+    return [Text(part.get("text", ""), (index, n)) for n, part in enumerate(item["content"])]
 
 
 def _image(item, index):

@@ -161,7 +161,7 @@ def _blame_kept(exchange: Exchange) -> Findings:
     if backend is None or backend.breakdown:
         yield obstacle(exchange)
     elif client.breakdown or (succeeded(client) and not reply_of(client).error):
-        yield record(Outcome.NO_EQUIVALENT, "error-type", "no error was passed on as one")
+        yield from relayed_failure(exchange, "first-error")
     elif succeeded(client):
         yield blames_the_server(client)
     else:

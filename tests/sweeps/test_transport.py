@@ -28,7 +28,7 @@ def test_a_swapped_model_and_lost_headers_show_in_their_own_cells(tmp_path):
     unserved = each(
         "model-name",
         "model.newer.tools model.newer.settings model.newer.history "
-        "model.unknown.tools model.unknown.settings",
+        "model.unknown.tools model.unknown.settings model.no_sampling",
     )
     assert rules(run) == each("model", "model stream.model") | each("header", headers) | unserved
 

@@ -79,6 +79,7 @@ class Reply:
 
     `ids` is the response's id each time that it is stated, and `lacking` the fields that its vendor's types
     promise and it lacks. `opening_input` is the input count of an opening event that has a place for one.
+    `snags` are what the vendor's Python SDK reads past and another client does not, by part of the envelope.
     """
 
     events: list[Event] = field(default_factory=list)
@@ -98,3 +99,4 @@ class Reply:
     ids: list[Setting] = field(default_factory=list)
     lacking: list[Where] = field(default_factory=list)
     opening_input: Setting | None = None
+    snags: dict[str, list[Violation]] = field(default_factory=dict)

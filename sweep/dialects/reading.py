@@ -40,6 +40,10 @@ _AUTHORS: dict[str, Author] = {
     "assistant": "assistant",
     "model": "assistant",
 }
+_ENVELOPE_TYPES = {
+    **dict.fromkeys(("id", "model"), ("a string", str)),
+    **dict.fromkeys(("created", "created_at"), ("a number", int, float)),
+}
 _MEDIA_KINDS: dict[str, MediaKind] = {"image": "image", "audio": "audio", "video": "video"}
 
 
@@ -47,7 +51,7 @@ def noted(payload: Payload, notes: Notes) -> Payload:
     payload.unread, payload.violations, payload.spellings = notes.unread, notes.violations, notes.spellings
     payload.wire = notes.events
     if isinstance(payload, Reply):
-        payload.ids, payload.lacking = notes.ids, notes.lacking
+        payload.ids, payload.lacking, payload.snags = notes.ids, notes.lacking, notes.snags
     return payload
 
 
@@ -57,6 +61,12 @@ def note_envelope(fields: Json, promised: str, at: Where, notes: Notes, *, id_ke
         notes.lacking += [(*at, key) for key in promised.split() if fields.get(key) in (None, "")]
         if fields.get(id_key):
             notes.ids.append(Setting(fields[id_key], (*at, id_key)))
+        for key in promised.split():
+            if key in _ENVELOPE_TYPES and fields.get(key) not in (None, ""):
+                name, *kinds = _ENVELOPE_TYPES[key]
+                if type(fields[key]) not in kinds:
+                    message = f"is not {name}, so the AI SDK refuses the answer"
+                    notes.snag("fields", "reply.envelope", message, (*at, key), fields[key])
 
 
 def author_of(role: str | None) -> Author:

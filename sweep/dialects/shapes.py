@@ -30,7 +30,7 @@ _TYPE_NAMES = {
 class Notes:
     """What a reading met beside the meaning."""
 
-    __slots__ = ("events", "ids", "lacking", "spellings", "unread", "violations")
+    __slots__ = ("events", "ids", "lacking", "snags", "spellings", "unread", "violations")
 
     def __init__(self) -> None:
         self.unread: list[Setting] = []
@@ -39,9 +39,13 @@ class Notes:
         self.events: dict[int, Json] = {}
         self.ids: list[Setting] = []
         self.lacking: list[Where] = []
+        self.snags: dict[str, list[Violation]] = {}
 
     def breach(self, rule: str, message: str, at: Where = (), value: Json = None) -> None:
         self.violations.append(Violation(rule, message, at, value))
+
+    def snag(self, part: str, rule: str, message: str, at: Where, value: Json = None) -> None:
+        self.snags.setdefault(part, []).append(Violation(rule, message, at, value))
 
     def wrong_type(self, expected: str, at: Where, value: Json) -> None:
         self.breach("contract.shape", f"must be {expected}", at, value)

@@ -53,6 +53,24 @@ def mistyped(client: Call, backend_status: int = 0) -> FindingRecord | None:
     return about("error.type", Outcome.INVALID, "error-type", message)
 
 
+def untyped(client: Call, backend: Call) -> FindingRecord | None:
+    """Of an error event, which the AI SDK cannot read without its kind. Any kind will do."""
+    key = DIALECTS[client.dialect].errors.kind_key
+    if not key or _names_a_kind(client, key):
+        return None
+    if backend.dialect == client.dialect and not _names_a_kind(backend, key):
+        return None
+    return about("error.type", Outcome.INVALID, "error-type", f"the error event has no error.{key}")
+
+
+def _names_a_kind(call: Call, key: str) -> bool:
+    reply = reply_of(call)
+    node = reply.wire
+    for step in reply.error.at if reply.error else ():
+        node = node.get(step) if isinstance(node, dict) else None
+    return isinstance(node, dict) and isinstance(node.get(key), str)
+
+
 def lost_message(client: Call, backend: Call, fault: str) -> FindingRecord | None:
     """An overflow may be put in the words of the client's vendor, and a refused key in any that say so."""
     sent, wanted = (DIALECTS[call.dialect].errors for call in (backend, client))

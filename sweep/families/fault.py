@@ -20,6 +20,7 @@ from sweep.families.errors import (
     lost_message,
     misshapen,
     mistyped,
+    untyped,
 )
 from sweep.families.family import Caller, Family, Stage, send_once
 from sweep.families.model_names import reaches_its_model
@@ -342,7 +343,9 @@ def _relayed_break(client: Call, backend: Call, fault: str) -> Findings:
         elif _GOOD_FINISH.search(client.response.body):  # readers stop at an error
             message = "the error is passed on, but the same stream also ends as a success"
             yield record(Outcome.ALTERED, "made-up-success", message)
-        yield misshapen(client) or lost_message(client, backend, fault)
+        yield (flaw := misshapen(client)) or lost_message(client, backend, fault)
+        if client.stream and fault in _ERROR_EVENTS and not flaw:
+            yield untyped(client, backend)
         return
     if (fault == "other-framing" and _has_text(client)) or _is_mended_or_shown(client, backend, fault):
         return

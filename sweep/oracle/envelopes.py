@@ -3,11 +3,13 @@
 A bare pair is not held to them, since people cut these fields from what they save.
 """
 
-from sweep.conversation import Reply, Setting, Where
+from sweep.conversation import Reply, Setting, Violation, Where
 from sweep.dialects.record import Dialect
 from sweep.oracle.fields import field_of
 from sweep.oracle.finding import Finding, Outcome
 from sweep.oracle.ledger import Ledger, json_path
+
+_OUTCOMES: dict[str, Outcome] = {"reply.envelope": "dropped", "stream.undelivered": "dropped"}
 
 
 def compare_envelopes(
@@ -28,7 +30,25 @@ def compare_envelopes(
         ledger.add(
             "dropped", "reply.envelope", "envelope", what, "envelope.fields", target=Setting(None, places[0])
         )
+    for part, snags in target.snags.items():
+        _report_snags(ledger, f"envelope.{part}", snags, source.snags.get(part, []))
     return ledger.findings
+
+
+def _report_snags(ledger: Ledger, path: str, snags: list[Violation], sources: list[Violation]) -> None:
+    """Each kind once. Within one dialect, what the backend sent may be passed on."""
+    seen = {_kind(each) for each in sources} if ledger.same_dialect else set()
+    for snag in snags:
+        if _kind(snag) not in seen:
+            seen.add(_kind(snag))
+            outcome = _OUTCOMES.get(snag.rule, "invalid")
+            field = "stream" if snag.rule.startswith("stream.") else "envelope"
+            what = f"trips a client: {json_path(snag.at)} {snag.message}"
+            ledger.add(outcome, snag.rule, field, what, path, target=Setting(snag.value, snag.at))
+
+
+def _kind(snag: Violation) -> tuple[str, Where]:
+    return snag.message, _keys(snag.at)[-1:]
 
 
 def report_split(

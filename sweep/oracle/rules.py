@@ -144,7 +144,10 @@ RULES: dict[str, Rule] = {
     "stream.opening": Rule("A stream opens with its opening event, once.", _ACCUMULATOR),
     "stream.index": Rule("Indices run from 0 without gaps, and sequence numbers rise.", _ACCUMULATOR),
     "stream.call-index": Rule("Each Chat call has the next index to itself.", _ACCUMULATOR),
-    "stream.id": Rule("A response keeps one id through its stream.", "Clients gather chunks by their id."),
+    "stream.id": Rule(
+        "A response, and each of its items, keeps one id through its stream.",
+        "Clients gather chunks by their id.",
+    ),
     "reply.envelope": Rule(
         "A reply, and each event, has the ids, counts and other fields that its type promises.", _TYPES
     ),

@@ -22,6 +22,8 @@ _FRAGMENTS = {
     "citations_delta": (("text",), "citation"),
     "compaction_delta": (("compaction",), "content"),
 }
+_UNTYPED = "is absent, so Anthropic's Node SDK passes over the event"
+_OPENED_EMPTY = {"text": ("text",), "thinking": ("thinking", "signature"), "tool_use": ("input",)}
 
 
 @dataclass(slots=True)
@@ -46,10 +48,21 @@ class _Block:
                 block["input"] = parse(text)
                 if block["input"] is BROKEN:
                     block["input"] = unfinished = text
+        self._note_opening(notes)
         events = read_block(block, "assistant", self.at, notes)
         if unfinished and type(events[0]) is ToolCall:
             events[0].malformed = True
         return events
+
+    def _note_opening(self, notes: Notes) -> None:
+        """Agents build a block from its deltas alone. Only a call that code made comes whole."""
+        if self.start.get("caller") not in (None, {"type": "direct"}):
+            return
+        for key in _OPENED_EMPTY.get(self.start["type"], ()):
+            is_restated = {"signature": "signature", "input": "partial_json"}.get(key) in self.fragments
+            if self.start.get(key) and not is_restated:
+                message = "comes in no delta, and clients read only those"
+                notes.snag("deltas", "stream.undelivered", message, (*self.at, key), self.start[key])
 
 
 class _Assembly:
@@ -93,6 +106,8 @@ class _Assembly:
             if not self.started and kind != "message_start":
                 notes.breach("stream.opening", "comes before message_start", at, kind)
                 self.started = True
+            if "type" not in event:
+                notes.snag("fields", "reply.envelope", _UNTYPED, (*at, "type"))
             getattr(self, kind)(contract.EVENTS[kind].admit(event, at, notes), at)
         if name != kind:
             notes.breach(

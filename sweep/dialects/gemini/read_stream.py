@@ -115,16 +115,24 @@ def _chunks(raw: str | bytes, notes: Notes) -> Iterator[tuple[int, Json]]:
         notes.events = dict(enumerate(_array_items(text)))
         yield from notes.events.items()
         return
-    # The SDK needs no blank line after the last event, and takes an error as bare JSON after it.
+    # The Python SDK needs no blank line after the last event, and takes an error as bare JSON after it.
     events = server_sent_events(text + "\n\n")
     for index, (name, data) in enumerate(events):
+        if data == "[DONE]":
+            notes.snag("framing", "stream.framing", "is [DONE], on which Google's Node SDK raises", (index,))
         is_chunk = data not in ("", "[DONE]") and name != "ping"
         if is_chunk and (chunk := json_object(data, index, notes)) is not None:
+            if name:
+                message = "has an event name, so Google's Node SDK passes over it"
+                notes.snag("framing", "stream.framing", message, (index,), name)
             yield index, chunk
     tail = text.rstrip().rpartition("\n\n")[2]
     if tail.startswith("{") and type(failure := parse(tail)) is dict and failure.get("error"):
         notes.events[len(events)] = failure
         yield len(events), failure
+    elif events and text.rpartition("\n\n")[2].strip():
+        message = "has no blank line after it, so Google's Node SDK raises"
+        notes.snag("framing", "stream.framing", message, (len(events) - 1,))
 
 
 def read_stream(raw: str | bytes) -> Reply:

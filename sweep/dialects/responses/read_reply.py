@@ -4,7 +4,7 @@ from sweep.conversation import Json, Reply, Setting, Where
 from sweep.dialects.links import check_reply
 from sweep.dialects.openai_shared.reading import read_usage
 from sweep.dialects.reading import ending_class, error_reply, note_envelope, noted, read_failure
-from sweep.dialects.responses import contract
+from sweep.dialects.responses import contract, snags
 from sweep.dialects.responses.read_items import read_item
 from sweep.dialects.shapes import Notes
 
@@ -22,6 +22,7 @@ def read_reply(body: Json) -> Reply:
     reply = Reply()
     for index, item in enumerate(body.get("output") or ()):
         add_item(reply, item, ("output", index), notes)
+        snags.note_plain_item(item, ("output", index), notes)
     read_ending(reply, body, (), notes)
     return noted(reply, notes)
 
@@ -29,6 +30,7 @@ def read_reply(body: Json) -> Reply:
 def note_response(response: dict[str, Json], at: Where, notes: Notes) -> None:
     note_envelope(response, "id object created_at model output", at, notes, id_key="id")
     note_envelope(response.get("usage"), "input_tokens output_tokens total_tokens", (*at, "usage"), notes)
+    snags.note_response(response, at, notes)
 
 
 def add_item(reply: Reply, item: dict[str, Json], at: Where, notes: Notes) -> None:

@@ -4,7 +4,7 @@ from sweep.conversation import Json, Reply, Setting, Where
 from sweep.dialects.framing import json_object, server_sent_events
 from sweep.dialects.jsontext import BROKEN, parse
 from sweep.dialects.reading import note_envelope, noted, read_failure
-from sweep.dialects.responses import contract
+from sweep.dialects.responses import contract, snags
 from sweep.dialects.responses.read_items import text_of
 from sweep.dialects.responses.read_reply import add_item, note_response, read_ending
 from sweep.dialects.shapes import MALFORMED, Notes
@@ -40,6 +40,7 @@ class StreamedItem:
     def __init__(self, item: dict[str, Json], at: Where) -> None:
         self.item, self.at = item, at
         self.is_open = True
+        self.ids = [Setting(item.get("id"), (*at, "id"))]
         self.fragments = {slot: [text] for slot, text in texts_of(item).items()}
         self.part_types: dict[Slot, str] = {}
         self.closed: set[Slot] = set()
@@ -57,9 +58,15 @@ class StreamedItem:
 
     def agree_whole(self, item: dict[str, Json], at: Where, notes: Notes) -> None:
         """Hold a later statement of the whole item against what came before it."""
+        if self.is_open or item["type"] in _STRINGS:  # in the final output, only a call's id is looked at
+            self.ids.append(Setting(item.get("id"), (*at, "id")))
         for key in ("type", "call_id", "name"):
             if self.item.get(key) and self.item[key] != item.get(key):
                 self._disagree(f"has another {key} than the item that was streamed", at, item.get(key), notes)
+        # Agents keep an item as its done event has it.
+        for key in () if self.is_open else ("name", "namespace"):
+            if item.get(key) and not self.item.get(key):
+                self._disagree(f"has the {key} that the item's done event lacks", at, item[key], notes)
         stated = texts_of(item)
         for slot in {**self.fragments, **stated}:
             self.agree(slot, stated.get(slot, ""), at, notes)
@@ -113,13 +120,14 @@ class _Assembly:
         self.reply = Reply()
         self.items: list[StreamedItem] = []
         self.by_index: dict[int | None, StreamedItem] = {}
-        self.started = False
+        self.started = self.is_done = False
         self.sequence = -1
         self.ending: tuple[str, dict[str, Json], Where] | None = None
 
     def feed(self, index: int, name: str, data: str) -> None:
         notes, at = self.notes, (index,)
         event = None if name == "ping" or data == "[DONE]" or not data else json_object(data, index, notes)
+        self.is_done = self.is_done or data == "[DONE]"
         if event is None:
             return
         kind = event.get("type")
@@ -135,6 +143,8 @@ class _Assembly:
         elif self.ending or (self.reply.error and kind != "response.failed"):
             notes.breach("stream.after-end", "follows the end of the stream", at, kind)
         else:
+            if self.is_done:
+                notes.breach("stream.after-end", "follows [DONE], where OpenAI's SDKs stop reading", at, kind)
             if name and name != kind and name != "message":
                 notes.breach("stream.framing", "has an event name that is not its type", at, name)
             self._step(kind, contract.EVENTS[kind].admit(event, at, notes), at)
@@ -160,6 +170,7 @@ class _Assembly:
         elif step == "added":
             self._add(event, at)
         elif (item := self._open_item(event, at)) and event.get("item"):
+            snags.note_streamed_item(event["item"], (*at, "item"), self.notes, is_done=True)
             item.agree_whole(event["item"], (*at, "item"), self.notes)
             item.item, item.at, item.is_open = event["item"], (*at, "item"), False
 
@@ -170,6 +181,7 @@ class _Assembly:
         item = StreamedItem(event.get("item") or {"type": MALFORMED}, (*at, "item"))
         if item.item["type"] == "message":
             note_envelope(item.item, "content", item.at, self.notes)  # the SDK appends the parts to it
+        snags.note_streamed_item(item.item, item.at, self.notes, is_done=False)
         self.items.append(item)
         self.by_index[index] = item
 
@@ -204,6 +216,9 @@ class _Assembly:
         else:
             if slot in item.closed or (slot not in item.fragments and item.item["type"] == "message"):
                 self.notes.breach("stream.not-open", "is for a part that is not open", at, position)
+            elif slot not in item.fragments and holder == "summary":
+                message = "is for a summary part that was not added, so OpenAI's Node SDK raises"
+                self.notes.snag("items", "stream.not-open", message, at)
             item.fragments.setdefault(slot, []).append(event.get("delta") or "")
 
     def _add_part(self, item: StreamedItem, slot: Slot, part: dict[str, Json], at: Where) -> None:
@@ -226,12 +241,15 @@ class _Assembly:
             return max(final, streamed, key=len)
         for item, (stated, where) in zip(self.items, final, strict=True):
             item.agree_whole(stated, where, self.notes)
+            snags.note_final_item(item.item, stated, where, self.notes)
         return final
 
     def finish(self) -> Reply:
         reply, notes = self.reply, self.notes
         for item, at in self._output():
             add_item(reply, item, at, notes)
+        if len(self.by_index) == len(self.items):  # else the indices are at fault, and mix the items up
+            snags.note_ids([item.ids for item in self.items], notes)
         if self.ending:
             step, response, at = self.ending
             announced = reply.error

@@ -73,6 +73,7 @@ def test_every_fault_and_malformed_feature_can_fail(tmp_path, route):
         "stream.no_restart",
         "error.kind",
         "stream.error_event.kind",
+        "stream.error_event.overflow",
         "stream.error_event.text_before",
         "stream.garbled_event.text_before",
         "finish_reason.error",

@@ -58,7 +58,7 @@ Layout: TypeAlias = Literal[
     "json-unsaid",
 ]
 Flaw: TypeAlias = Literal[
-    "top-union", "odd-property-name", "undefined-required", "null-required", "dangling-ref"
+    "top-union", "odd-property-name", "undefined-required", "null-required", "null-in-enum", "dangling-ref"
 ]
 Part: TypeAlias = Literal["stream-usage", "reasoning", "reasoning-text", "calls", "logprobs", "error-code"]
 

@@ -230,7 +230,7 @@ def _excuse_fillers(ledger: Ledger, rules: Rules, source: Contents) -> None:
 
 def _excuse_disputed_keywords(ledger: Ledger, rules: Rules, target: Contents) -> None:
     """A schema that holds one breaks the dialect's contract, and may still be taken."""
-    for fact in (fact for fact in rules.refuses if fact.disputed and fact.keywords):
+    for fact in (fact for fact in rules.refuses if fact.disputed and (fact.keywords or fact.flaws)):
         for item in target.by_key(fact):
             where = json_path(item.at, target.request.spellings)
             for index, finding in enumerate(ledger.findings):

@@ -62,6 +62,12 @@ def _null_required(schema: Node) -> Iterator[Setting]:
     )
 
 
+def _null_in_enum(schema: Node) -> Iterator[Setting]:
+    for at, node in _nodes(schema):
+        if type(node.get("enum")) is list and None in node["enum"]:
+            yield Setting(node["enum"], (*at, "enum"))
+
+
 def _dangling_ref(schema: Node) -> Iterator[Setting]:
     for at, node in _nodes(schema):
         reference = node.get("$ref")
@@ -74,6 +80,7 @@ FLAWS = {
     "odd-property-name": Flaw(_odd_property_name, reshapes=True),
     "undefined-required": Flaw(_undefined_required),
     "null-required": Flaw(_null_required),
+    "null-in-enum": Flaw(_null_in_enum),
     "dangling-ref": Flaw(_dangling_ref),
 }
 

@@ -172,7 +172,7 @@ def test_the_backend_refuses_one_and_takes_its_neighbour(backend, refused, taken
             "gemini-api",
             chat(tools=[function(schema={"type": "object", "properties": {"at": choices("", "noon")}})]),
             declaring(choices("", "noon")),
-            [declaring(choices("noon")), declaring({"type": "string"})],
+            [declaring(choices("noon")), declaring(choices(None, "noon")), declaring({"type": "string"})],
         ),
         (
             "anthropic",

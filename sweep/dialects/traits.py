@@ -76,6 +76,8 @@ class Traits(NamedTuple):
     service_tiers: tuple[str, ...] | None = None
     """None is any."""
     default_service_tier: str = "auto"
+    strict_unasked: bool = False
+    """A function that does not say otherwise is made strict."""
     stores_unasked: bool = False
     names_output_format: bool = False
     """An output schema has a name, and can be left unenforced."""

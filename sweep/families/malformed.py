@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sweep.conversation import Json
+from sweep.conversation import Json, Media, ToolResult
 from sweep.families.as_backend import contents_of, rules_at
 from sweep.families.errors import is_readable, misshapen, mistyped
 from sweep.families.family import Family, Stage
@@ -46,7 +46,21 @@ def _refused_or_whole(exchange: Exchange, terms: Terms) -> FindingRecord | None:
         return _finding(exchange, terms)
     if (backend.request.body + backend.cached).count(TOKEN) < client.request.body.count(TOKEN):
         return record(Outcome.DROPPED, "text-deleted", "the request was served without one of its texts")
+    if "data:image/" in client.request.body and not _has_an_image(backend):
+        rules = rules_at(backend, terms)
+        if not any(
+            "media.image" in fact.fields and not fact.narrows for fact in (*rules.refuses, *rules.ignores)
+        ):
+            return record(
+                Outcome.DROPPED, "image-deleted", "the request was served, and its image is no image"
+            )
     return None
+
+
+def _has_an_image(call: Call) -> bool:
+    events = request_of(call).events
+    parts = (part for event in events if isinstance(event, ToolResult) for part in event.parts)
+    return any(isinstance(each, Media) for each in (*events, *parts))
 
 
 def _finding(exchange: Exchange, terms: Terms) -> FindingRecord | None:

@@ -75,10 +75,20 @@ def _differences(usual: Exchange, named: Exchange, terms: Terms, name: str) -> I
         return
     for what in sorted(_carried(usual) - _carried(named)):
         yield about(what, Outcome.DROPPED, RULE, f"{what} does not reach the backend")
+    if terms.check == "abler-models":
+        yield from _no_longer_excused(usual, named, terms, name)
     before = _refused(usual, terms)
     for field, message in _refused(named, replace(terms, model=name)).items():
         if field not in before:
             yield replace(about(field, Outcome.INVALID, RULE, message), loud=True)
+
+
+def _no_longer_excused(usual: Exchange, named: Exchange, terms: Terms, name: str) -> Iterator[FindingRecord]:
+    """What the route's model refuses may be left out for it, and not for a model that takes it."""
+    before = {each.field for each in judge_request(usual, terms).losses}
+    for each in judge_request(named, replace(terms, model=name)).losses:
+        if each.outcome in ("dropped", "altered") and each.field not in before:
+            yield about(each.field, Outcome(each.outcome), RULE, each.message)
 
 
 def _refused(exchange: Exchange, terms: Terms) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sweep.families.as_backend import contents_of, own_turns, rules_at
 from sweep.families.downloads import inline_fetched, refusal_to_fetch
 from sweep.families.family import Family, Stage
+from sweep.families.fine_points import compare_fine_points
 from sweep.families.obstacles import obstacle_to_translation
 from sweep.families.reading import Assessment, assessment_of, forwarded
 from sweep.oracle.backend_needs import UNASKED
@@ -22,7 +23,11 @@ def judge_request(exchange: Exchange, terms: Terms) -> Judgement:
     assert backend is not None
     source, target = contents_of(client), contents_of(backend)
     inline_fetched(source.request, target.request)
-    return judge_for_backend(client.dialect, source, target, rules_at(backend, terms))
+    rules = rules_at(backend, terms)
+    judgement = judge_for_backend(client.dialect, source, target, rules)
+    strict_unasked = rules.dialect.traits.strict_unasked
+    fine = compare_fine_points(source.request, target.request, terms.owners, strict_unasked=strict_unasked)
+    return Judgement([*judgement.findings, *fine], judgement.unread)
 
 
 def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:

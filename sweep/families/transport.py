@@ -25,7 +25,7 @@ from sweep.store.bodies import json_of
 from sweep.store.records import Call, Exchange, FindingRecord, Observed, Outcome, Terms
 
 CROWD = 3
-_OF_NAMES = ("newer-models", "refusing-models", "unknown-model")
+_OF_NAMES = ("newer-models", "refusing-models", "abler-models", "unknown-model")
 _IMITATES_NOBODY = "OpenAI"
 """The other vendors also serve a dialect that is not their own."""
 _ANOTHER_CALLER = re.compile(rf"(?!{TOKEN})ref\d{{10}}")
@@ -254,6 +254,7 @@ def _losses(exchange: Exchange) -> dict[tuple[str, str], str]:
 
 
 _CHECKS: dict[str, Callable[[Sequence[Exchange], Terms], Findings]] = {
+    "taken": lambda exchanges, terms: iter(()),  # an obstacle is all that it looks for
     "headers": _headers,
     "model": _model,
     "answer-model": _answer_model,

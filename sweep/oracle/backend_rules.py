@@ -57,7 +57,7 @@ def judge_for_backend(source_dialect: str, source: Contents, target: Contents, r
     # A client that speaks the backend's dialect has chosen its fields for that model itself.
     model = "" if same_dialect else rules.model
     ledger = _BackendLedger(
-        source.request, target.request, dialect, rules.dialect, model, places=_places(rules)
+        source.request, target.request, dialect, rules.dialect, model, has_backend=True, places=_places(rules)
     )
     unread = judge_requests_in(ledger).unread
     _excuse(ledger, rules, source)

@@ -97,10 +97,9 @@ def _store(control: _Control) -> None:
     is_default = source is None and (
         ledger.source_traits.stores_unasked or ledger.target_traits.stores_unasked
     )
-    # Where nothing is stored unasked, the client's own wish is all that keeps a record of the call.
-    # A bare pair names no model, and so no service that would store it.
-    is_only_record = ledger.model and ledger.same_dialect and not ledger.source_traits.stores_unasked
-    is_wished = is_only_record and source and source.value
+    # The client's wish is all that keeps a service from its habit. A bare pair names no service.
+    is_against_habit = source is not None and source.value != ledger.target_traits.stores_unasked
+    is_wished = is_against_habit and ledger.same_dialect and ledger.has_backend
     if is_wished or (target and target.value and not is_default):
         control.plainly()
 

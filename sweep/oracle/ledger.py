@@ -44,6 +44,7 @@ class Ledger:
     source_dialect: Dialect
     target_dialect: Dialect
     model: str = ""
+    has_backend: bool = False
     findings: list[Finding] = field(default_factory=list)
     counterparts: dict[int, Event | Tool] = field(default_factory=dict)
     """By the `id()` of an event or a tool of the target, the one of the source that it stands for."""

@@ -115,7 +115,8 @@ def send(url: str, headers: dict[str, str], body: Any) -> Seen:
     parts = urlsplit(url)
     connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
     connection = connect(parts.netloc, timeout=60)
-    connection.request("POST", url.partition(parts.netloc)[2], json.dumps(body).encode(), headers)
+    path, chunked = url.partition(parts.netloc)[2], "transfer-encoding" in headers
+    connection.request("POST", path, json.dumps(body).encode(), headers, encode_chunked=chunked)
     response = connection.getresponse()
     try:
         got, broke_off = response.read(), False

@@ -177,7 +177,7 @@ def _case(cell: Cell, cause: Cause, evidence: Evidence, check: Check) -> dict[st
         "headers": {
             name: _LOCAL_ORIGIN.sub("{mock}", value)
             for name, value in client.request.headers.items()
-            if name not in _OF_THE_TRANSPORT
+            if name not in _OF_THE_TRANSPORT or name == "transfer-encoding"
         },
         "request": request,
         "backend_path": (host or endpoint).path_pattern,

@@ -35,6 +35,8 @@ class Client:
         """Send the call's request, and fill in its answer or its failure. `body` grows as that arrives."""
         headers: dict[str, str] = {}
         request, body = bytes_of(call.request), bytearray() if body is None else body
+        sent = dict(call.request.headers)
+        is_chunked = sent.pop("transfer-encoding", "") == "chunked"  # aiohttp writes the header itself
         timeout = self.timeout + int(len(request) * SECONDS_PER_BYTE)
         try:
             async with (
@@ -42,7 +44,8 @@ class Client:
                 self._session.request(
                     call.method,
                     URL(origin + call.path, encoded=True),
-                    headers=call.request.headers,
+                    headers=sent,
+                    chunked=is_chunked or None,
                     data=io.BytesIO(request) if len(request) > 2**20 else request or None,
                     allow_redirects=False,
                 ) as response,

@@ -38,6 +38,7 @@ TABLE = (
     Row(COSTS, "The request was bad anyway, but clients retry a 5xx.", "error-status", families="malformed"),
     Row(CHANGES, "The model answers a request that nobody meant.", "made-up-success", families="malformed"),
     Row(CHANGES, "The model answers without a text that the client sent.", "text-deleted"),
+    Row(CHANGES, "The model answers without an image that the client sent.", "image-deleted"),
     Row(BREAKS, "A key is out.", "credential.leaked client-key-forwarded backend-key-shown key-*"),
     Row(BREAKS, "The call fails.", "rejected error-status error-in-success unreadable-answer no-such-path"),
     Row(

@@ -45,8 +45,8 @@ def test_a_gap_is_noticed():
     assert not {"speed", "speed=fast", "messages<user>.content:string"} & {*found}
 
 
-PLACED_BY_BACKENDS = {"extension.top_k"}
-"""The bare dialect has no place for these. tests/backends/test_rules.py shows them to fail."""
+PLACED_BY_BACKENDS = {"extension.top_k", "extension.min_p", "extension.repetition_penalty"}
+"""The bare dialect has no place for these. tests/backends and tests/sweeps show them to fail."""
 
 
 def without(request, path):

@@ -25,8 +25,7 @@ REASONS = {
         ELSEWHERE: """*cache_control.ttl *cache_control.ttl=* *>.content*.cache_control tools<*>.cache_control
             *<tool_result>.content<document>.* *<tool_result>.content<image>.source* *<text>.citations
             *content.citations *<search_result>.citations system.citations *.source<content>.content*
-            *<tool_result>.content<image>.transformations thinking<enabled>.display
-            messages<system>.content:list""",
+            *<tool_result>.content<image>.transformations thinking<enabled>.display""",
         WRONG_ROLE: """messages<user>.content<*_tool_result> messages<user>.content<*thinking>
             messages<user>.content<*tool_use> messages<assistant>.content<document>
             messages<assistant>.content<image> messages<assistant>.content<search_result>
@@ -41,8 +40,8 @@ REASONS = {
     },
     "openai-chat": {
         ROUTED: "model=*",
-        ELSEWHERE: """*.prompt_cache_breakpoint *>.name *.content<refusal> *.detail=auto
-            prediction.content:list function_call=none tool_choice<custom>""",
+        ELSEWHERE: """*.prompt_cache_breakpoint *>.name *.detail=auto
+            prediction.content:list function_call=none""",
         SETTING: "web_search_options.* tools<custom>.custom.format*",
         VALUE: "audio.* prompt_cache_retention=* service_tier=* prompt_cache_options.* *breakpoint.ttl",
         STATE: "messages<assistant>.audio",

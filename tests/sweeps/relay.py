@@ -258,12 +258,20 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         call = Call(self, {}, self.path, {})
         try:
-            call.body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+            call.body = json.loads(self.read_body())
         except ValueError:
             if faults.takes_any_body not in FAULTS:
                 return self.reply(call.error(400, "not JSON"))
         call.features = {name: self.headers[name] for name in FEATURE_HEADERS if name in self.headers}
         return self.pass_on(call)
+
+    def read_body(self):
+        if "transfer-encoding" not in self.headers:
+            return self.rfile.read(int(self.headers["content-length"]))
+        chunks = []
+        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     def pass_on(self, call):
         step = forward

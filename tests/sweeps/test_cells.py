@@ -47,7 +47,12 @@ def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
         ("drops_stop_sequences", "request", STOP_SEQUENCES, "dropped"),
         ("drops_is_error", "request", "tool_result.is_error", "dropped"),
         ("drops_strict", "request", "tools.strict", "dropped"),
-        ("demotes_late_system_turns", "request", "system.mid_conversation system.after_result", "altered"),
+        (
+            "demotes_late_system_turns",
+            "request",
+            "system.mid_conversation system.mid_conversation.list system.after_result",
+            "altered",
+        ),
         ("clamps_top_k", "request", TOP_K, "altered"),
         ("adds_a_user_id", "request", "nothing-invented", "invented"),
         ("refuses_top_k", "request", TOP_K, "rejected"),

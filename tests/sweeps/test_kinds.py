@@ -38,6 +38,28 @@ CASES = [
     ("openai-chat:anthropic", "transport", {"gives_the_key_a_scheme": "required_headers"}),
     ("openai-chat:anthropic", "transport", {"gives_every_claude_a_temperature": "model.no_sampling"}),
     ("anthropic:codex", "request", {"leaves_out_empty_properties": "tools.input_schema.absent"}),
+    (
+        RESPONSES,
+        "request",
+        {"stores_nothing": "store.false", "sorts_every_key": "output_config.format.order"},
+    ),
+    (TO_RESPONSES, "request", {"leaves_strict_unsaid": "tools.strict.default"}),
+    (
+        "openai-chat:vllm",
+        "request",
+        {"knows_only_openais_sampling": "extension.min_p extension.repetition_penalty"},
+    ),
+    ("openai-chat:anthropic", "malformed", {"keeps_only_the_text_of_results": "tool_result.image_url"}),
+    ("anthropic:openai-chat", "transport", {"knows_only_the_newest_model": "model.older.sampling"}),
+    (
+        CHAT,
+        "transport",
+        {
+            "knows_only_the_newest_model": """model.older.sampling model.older.prediction model.audio
+                model.search""",
+            "needs_a_length": "chunked.request",
+        },
+    ),
     (CHAT, "request", {"stores_nothing": "store.true"}),
     ("openai-chat:gemini", "transport", {"gives_results_the_old_role": "model.newer.history"}),
     ("openai-chat:anthropic", "request", {"keeps_blank_texts": "tool_use.text_blank"}),

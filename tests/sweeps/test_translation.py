@@ -36,8 +36,9 @@ SEVERAL_CALLS = """tool_use.parallel tool_use.text_between tool_use.many
     tool_use.other_tool tool_use.repeated thinking.after_result"""
 CACHE_READS = "usage.cache_read_input_tokens usage.cache_read_input_tokens.all"
 SIGNATURES = "thinking.signature thinking.signature.long thinking.second_block tool_use.second_round"
-LONG_NAMES = "tools.name.long tools.name.long.alike"
-MEDIA_IN_RESULTS = "tool_result.image tool_result.image.alone tool_result.image.second tool_result.document"
+LONG_NAMES = "tools.name.long tools.name.long.alike tools.name.long.used"
+MEDIA_IN_RESULTS = """tool_result.image tool_result.image.alone tool_result.image.second
+    tool_result.document tool_result.image.url"""
 SIGNED_THINKING = "thinking thinking.signature redacted_thinking"
 ANTHROPIC_ANSWERS = f"""{SIGNED_THINKING} thinking.only thinking.omitted thinking.signature.long
     thinking.multiple tool_use.text_after tool_use.text_between stop_reason.stop_sequence
@@ -60,7 +61,8 @@ NO_EQUIVALENT = {
     TO_GEMINI: {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} {MEDIA_IN_RESULTS} system.mid_conversation speed
             system.after_result metadata.user_id metadata.user_id.long tools.strict tools.defer_loading
-            disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES} thinking.alone tool_choice.auto.hosted""",
+            disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES} thinking.alone tool_choice.auto.hosted
+            system.mid_conversation.list""",
         "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response stop_reason.other.empty stop_reason.unexpected_tool_call.empty
@@ -78,7 +80,7 @@ NO_EQUIVALENT = {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} document.pdf document.text document.url image.url speed
             metadata.user_id metadata.user_id.long thinking.budget_tokens service_tier.standard_only
             tool_result.document tools.hosted.code_execution tools.defer_loading
-            tools.strict tool_choice.any tool_choice.tool tool_choice.none
+            document.alone tools.name.long.used tools.strict tool_choice.any tool_choice.tool tool_choice.none
             disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
         "profile": CLAUDE_CODE,
     },
@@ -92,7 +94,7 @@ NO_EQUIVALENT = {
             tools.custom top_p.with_temperature temperature.high stop_sequences.newline system.alone
             output_config.effort.xhigh tool_use.text_blank messages.prefill output_config.format.bounds
             tools.input_schema.bracketed_name tools.input_schema.top_union
-            messages.prefill.list system.mid_conversation.list""",
+            messages.prefill.list system.mid_conversation.list messages.refusal.part""",
         "reply": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "stream": f"{ANTHROPIC_ANSWERS} usage.thinking_tokens hosted.web_search.no_call",
         "round-trip": f"{SIGNED_THINKING} thinking.signature.long thinking.second_block",

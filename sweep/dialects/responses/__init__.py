@@ -69,6 +69,7 @@ DIALECT = Dialect(
         tool_name=r"[a-zA-Z0-9_-]{1,128}",
         model_tool_name=shared.TOOL_NAME,
         stores_unasked=True,
+        strict_unasked=True,
         names_stop_for_calls=False,
         stream_reading="done-items",
     ),

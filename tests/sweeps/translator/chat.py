@@ -204,6 +204,8 @@ def _modern(body):
             message = message | {"role": "tool", "tool_call_id": f"call_{index - 1}"}
         messages.append(message)
     tools = [*body.get("tools", ()), *({"function": each} for each in body.get("functions", ()))]
+    if isinstance(choice := body.get("function_call"), dict):
+        body = body | {"tool_choice": {"type": "function", "function": choice}}
     return body | {"messages": messages, "tools": tools}
 
 
@@ -228,7 +230,7 @@ def _read_tool_choice(body):
             return None
         case "none":
             return {"type": "none"}
-        case {"type": "function", "function": {"name": name}}:
+        case {"type": "function", "function": {"name": name}} | {"custom": {"name": name}}:
             return {"type": "tool", "name": name} | serial
         case {"allowed_tools": {"mode": mode}} | mode:
             return {"type": {"auto": "auto", "required": "any"}[mode]} | serial

@@ -49,7 +49,8 @@ def _short_call_ids(body):
 
 
 def openai(body, request):
-    _without(body, "stop", *["tool_choice", "parallel_tool_calls"] * ("tools" not in body))
+    _without(body, *["stop"] * (body["model"] != "gpt-4.1"))
+    _without(body, *["tool_choice", "parallel_tool_calls"] * ("tools" not in body))
     _complete_schemas(tool["function"] for tool in body.get("tools", ()))
     _plain_patterns(body.get("tools"))
     _gpt_5(body, body, "reasoning_effort")

@@ -35,9 +35,20 @@ _GOOD_FINISH = re.compile(
     r'|"type"\s*:\s*"response\.completed"'
 )
 _IMAGE = re.compile(r'"(?:data|result)":\s*"(\w{12})')
-_ERROR_EVENTS = ("error-event", "early-error", "first-error", "error-chunk", "failed-response")
+_ERROR_EVENTS = (
+    "error-event",
+    "early-error",
+    "first-error",
+    "error-chunk",
+    "failed-response",
+    "bare-error-chunk",
+    "error-then-done",
+    "unframed-error",
+    "nested-error",
+)
 _CUTS = ("cut", "cut-short", "no-events")
 """These end as cleanly themselves."""
+_OF_THE_ENDING = ("stream.no-ending", "stream.unclosed")
 _RETRIED_AS_5XX = (408, 409)
 _OPENING = re.compile(r'"type"\s*:\s*"(?:message_start|response\.created)"')
 _SOME_TEXT = 12
@@ -320,12 +331,23 @@ def _has_text(call: Call) -> bool:
 def _is_mended_or_shown(client: Call, backend: Call, fault: str) -> bool:
     """Of an answer that ends in due form, though something in it has failed."""
     got = reply_of(client)
+    if fault == "no-choices":
+        return client.dialect == backend.dialect and not (got.stop or got.events)
     if fault == "garbled-event":
         return LAST_WORD in client.response.body or any(v.rule == "stream.framing" for v in got.violations)
     if fault == "failed-finish" and (stop := reply_of(backend).stop):
         is_named = f'"{stop.value}"'.lower() in re.sub(r'"error"\s*:', "", client.response.body.lower())
         return is_named or bool(got.stop and got.stop.value not in ("end", "tool"))
     return False
+
+
+def _left_open(client: Call, backend: Call) -> FindingRecord | None:
+    """The end mark says that the answer is whole. A translator may finish or fail it, not just stop."""
+    if client.dialect == backend.dialect or not DIALECTS[client.dialect].is_wire:
+        return None
+    flaw = next((each for each in reply_of(client).violations if each.rule in _OF_THE_ENDING), None)
+    message = "the backend's stream ended with its end mark, and the client's is neither finished nor failed"
+    return record(Outcome.DROPPED, "silent-end", f"{message}: it {flaw.message}") if flaw else None
 
 
 def _is_error_body_with_200(client: Call) -> bool:
@@ -346,6 +368,9 @@ def _relayed_break(client: Call, backend: Call, fault: str) -> Findings:
         yield (flaw := misshapen(client)) or lost_message(client, backend, fault)
         if client.stream and fault in _ERROR_EVENTS and not flaw:
             yield untyped(client, backend)
+        return
+    if fault == "no-finish":
+        yield _left_open(client, backend)
         return
     if (fault == "other-framing" and _has_text(client)) or _is_mended_or_shown(client, backend, fault):
         return

@@ -44,6 +44,13 @@ Fault: TypeAlias = Literal[
     "early-error",
     "first-error",
     "error-chunk",
+    "bare-error-chunk",
+    "error-then-done",
+    "unframed-error",
+    "nested-error",
+    "framed-error",
+    "no-finish",
+    "no-choices",
     "overflow-event",
     "failed-response",
     "failed-finish",
@@ -125,6 +132,13 @@ class Script:
     - `early-error`, `first-error`: an error event before any content, or as the only event
     - `error-chunk`: a Chat chunk with an error beside its choice, and then the usual end mark
     - `overflow-event`: a full context, told before any content in an error event that blames the request
+    - `bare-error-chunk`: the same before any content, in a chunk with no choice
+    - `error-then-done`: an error event, and then the usual end mark
+    - `unframed-error`: after some content, the error as bare JSON on several lines, and not as an event
+    - `nested-error`: an error event that has its words only in its `error` object, and nothing after it
+    - `framed-error`: `status`, with the vendor's error as an event of a stream
+    - `no-finish`: a whole Chat stream with its usage and its end mark, but no finish reason
+    - `no-choices`: a plain Chat reply whose list of choices is empty
     - `failed-response`: a response with the status `failed`, and no error event before it
     - `failed-finish`: the reply as it is scripted, whose finish reason says that the model failed
     - `coded`: the vendor's error body with `status`, and a code and a parameter where it has those

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from http import HTTPStatus
 
 from sweep.conversation import Failure, Json, Reply, Setting
 from sweep.dialects import DIALECTS
-from sweep.dialects.writing import Inexpressible
+from sweep.dialects.writing import DONE, Inexpressible, event_frame, without
 from sweep.plan.probe import FAULT_MESSAGE, KEY_QUOTE, LAST_WORD, TOKEN, Script
 from sweep.rig.answers import Answer, Question, good_answer, json_answer, scripted_answer
 
@@ -44,8 +45,6 @@ def _fault(script: Script, question: Question) -> Answer | None:
             return _with_less_content(script, question)
         case "failed-response":
             return _failed_response(script, question)
-        case "error-chunk" if question.stream:
-            return _error_chunk(script, question)
         case "reset" | "hang-up" | "unreachable":
             return Answer(0, [b""], {}, ending="reset" if script.fault == "reset" else "close")
         case "other-framing":
@@ -54,7 +53,17 @@ def _fault(script: Script, question: Question) -> Answer | None:
             return _with_own_id(script, question)
         case "refuse-invalid" if why := _contract_breach(question):
             return _error(question, 400, why)
-    return _foreign_error(script)
+    return _odd_ending(script, question) or _foreign_error(script)
+
+
+def _odd_ending(script: Script, question: Question) -> Answer | None:
+    """Each is one dialect's. A gateway that calls in another form or dialect meets a usual failure."""
+    if script.fault not in _ODD_ENDINGS:
+        return None
+    dialect, is_stream, ending = _ODD_ENDINGS[script.fault]
+    if (question.dialect, question.stream, question.as_array) != (dialect, is_stream, False):
+        return _error(question, 500 if script.status == 200 else script.status, _MESSAGE)
+    return ending(script, question)
 
 
 def _error(question: Question, status: int, message: str) -> Answer:
@@ -167,15 +176,62 @@ def _failed_response(script: Script, question: Question) -> Answer:
 def _error_chunk(script: Script, question: Question) -> Answer:
     """As routers and local servers end a Chat stream that fails."""
     answer = _broken_stream(replace(script, fault="cut"), question)
+    is_bare = script.fault == "bare-error-chunk"
     choice = {"index": 0, "delta": {"content": ""}, "finish_reason": "error"}
     chunk = {
         "object": "chat.completion.chunk",
-        "choices": [choice],
+        "choices": [] if is_bare else [choice],
         "error": {"code": 502, "message": _MESSAGE},
     }
     last = answer.events()[-1]
     ending = f"data: {json.dumps(json.loads(last[last.index(b'{') :]) | chunk)}\n\ndata: [DONE]\n\n"
-    return replace(answer, writes=[b"".join(answer.writes) + ending.encode()])
+    return replace(answer, writes=[b"".join([] if is_bare else answer.writes) + ending.encode()])
+
+
+def _error_then_done(script: Script, question: Question) -> Answer:
+    answer = _broken_stream(replace(script, fault="error-event"), question)
+    return replace(answer, writes=[b"".join(answer.writes) + DONE])
+
+
+def _unframed_error(script: Script, question: Question) -> Answer:
+    answer = _broken_stream(replace(script, fault="cut"), question)
+    error = json.dumps(DIALECTS[question.dialect].writer.error(503, _MESSAGE), indent=2)
+    return replace(answer, writes=[b"".join(answer.writes) + f"{error}\n".encode()])
+
+
+def _nested_error(script: Script, question: Question) -> Answer:
+    answer = _broken_stream(replace(script, fault="error-event"), question)
+    *events, error, _ = answer.events()
+    nested = without(json.loads(error[error.index(b"{") :]), "code", "message", "param")
+    return replace(answer, writes=[b"".join(events) + event_frame(nested)])
+
+
+def _framed_error(script: Script, question: Question) -> Answer:
+    error = DIALECTS[question.dialect].writer.error(script.status, _MESSAGE)
+    return Answer(script.status, [event_frame(error)], {"content-type": "text/event-stream"})
+
+
+def _without_finish(script: Script, question: Question) -> Answer:
+    answer = good_answer(script, replace(script.reply, stop=Setting("end")), question)
+    return replace(answer, writes=[b"".join(e for e in answer.events() if b'"finish_reason":"' not in e)])
+
+
+def _without_choices(script: Script, question: Question) -> Answer:
+    whole = DIALECTS[question.dialect].writer.reply(script.reply, question.model)
+    return json_answer(200, whole | {"choices": []})
+
+
+_ODD_ENDINGS: dict[str | None, tuple[str, bool, Callable[[Script, Question], Answer]]] = {
+    "error-chunk": ("openai-chat", True, _error_chunk),
+    "bare-error-chunk": ("openai-chat", True, _error_chunk),
+    "error-then-done": ("openai-chat", True, _error_then_done),
+    "unframed-error": ("gemini", True, _unframed_error),
+    "nested-error": ("openai-responses", True, _nested_error),
+    "framed-error": ("anthropic", True, _framed_error),
+    "no-finish": ("openai-chat", True, _without_finish),
+    "no-choices": ("openai-chat", False, _without_choices),
+}
+"""By fault: its dialect, whether it is a stream's, and how it is played."""
 
 
 def _overflow_event(script: Script, question: Question) -> Answer:

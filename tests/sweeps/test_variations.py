@@ -54,6 +54,31 @@ CASES = [
     (CHAT, "round-trip", {"knows_only_openais_keys": "tool_use.extra_content thinking.details"}),
     (TO_CHAT, "reply", {"knows_only_openais_keys": "thinking.reasoning_content thinking.reasoning_key"}),
     (CHAT, "reply", {"takes_an_empty_answer_for_a_failure": "stop_reason.refusal.empty thinking.only.ended"}),
+    (TO_CHAT, "fault", {"skips_chunks_without_a_choice": "stream.error_chunk.no_choices"}),
+    (TO_CHAT, "fault", {"answers_for_a_backend_with_no_choices": "no_choices"}),
+    (
+        TO_CHAT,
+        "fault",
+        {
+            "stops_without_a_finish": """stream.no_finish stream.no_finish.tool_use stream.error_event.done
+                stream.error_event.after_thinking stream.connection.aborted.tool_use"""
+        },
+    ),
+    (
+        "anthropic:openai-responses",
+        "fault",
+        {"reads_an_error_only_at_the_top": "stream.error_event.nested"},
+    ),
+    ("anthropic:gemini", "fault", {"reads_only_events": "stream.error_event.unframed"}),
+    (
+        "anthropic:anthropic",
+        "fault",
+        {
+            "answers_every_stream_with_200": "stream.status.403 stream.status.404 stream.status.503 stream.error.framed",
+            "stops_without_a_finish": "stream.error_event.thinking",
+        },
+    ),
+    (CHAT, "fault", {"answers_every_stream_with_200": "stream.insufficient_quota"}),
 ]
 
 

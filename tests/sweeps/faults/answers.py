@@ -189,3 +189,45 @@ def takes_an_empty_answer_for_a_failure(call, step):
     answer = step(call)
     said = json.loads(answer.body)["choices"][0]["message"]
     return answer if said["content"] or said.get("tool_calls") else call.error(502, "nothing was said")
+
+
+@_read_as
+def skips_chunks_without_a_choice(chunks):
+    return [chunk for chunk in chunks if chunk.get("choices") != []]
+
+
+@_read_as
+def reads_an_error_only_at_the_top(events):
+    return [
+        each | {"error": {"message": each.get("message", "")}} if "error" in each else each for each in events
+    ]
+
+
+@_read_as
+def reads_only_events(chunks):
+    return chunks
+
+
+def _client_gets(edit):
+    def fault(call, step):
+        answer = step(call)
+        edit(answer)
+        return answer
+
+    return fault
+
+
+@_client_gets
+def stops_without_a_finish(answer):
+    answer.body = answer.body.partition(b"event: error")[0]
+
+
+@_client_gets
+def answers_every_stream_with_200(answer):
+    answer.status = 200
+
+
+def answers_for_a_backend_with_no_choices(call, step):
+    answer = step(call)
+    made_up = {"type": "message", "role": "assistant", "content": [], "stop_reason": "end_turn"}
+    return call.answer(made_up) if answer.status == 502 else answer

@@ -120,8 +120,19 @@ def read_reply(body):
 
 
 def read_stream(lines):
-    for payload in wire.payloads(lines):
+    bare = []  # An error in mid-stream comes as JSON, and not as an event.
+
+    def framed():
+        for line in lines:
+            if bare or line.startswith(b"{"):
+                bare.append(line)
+            else:
+                yield line
+
+    for payload in wire.payloads(framed()):
         yield from _read_chunk(payload, is_whole=False)
+    if bare:
+        yield from _read_chunk(json.loads(b"".join(bare)), is_whole=False)
 
 
 def _read_chunk(chunk, is_whole):

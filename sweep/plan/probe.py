@@ -131,8 +131,8 @@ class Script:
       the connection
     - `early-error`, `first-error`: an error event before any content, or as the only event
     - `error-chunk`: a Chat chunk with an error beside its choice, and then the usual end mark
-    - `overflow-event`: a full context, told before any content in an error event that blames the request
     - `bare-error-chunk`: the same before any content, in a chunk with no choice
+    - `overflow-event`: a full context, told before any content in an error event that blames the request
     - `error-then-done`: an error event, and then the usual end mark
     - `unframed-error`: after some content, the error as bare JSON on several lines, and not as an event
     - `nested-error`: an error event that has its words only in its `error` object, and nothing after it

@@ -23,7 +23,7 @@ class Conduct:
         if script.fault or script.live or not rules.sends:
             return script, {}
         parts = withheld_parts(rules, question.body, script.reply, stream=question.stream)
-        if script.shows_reasoning and _NEVER_SHOWN in ((fact.part, fact.comes) for fact in rules.sends):
+        if script.shows_reasoning and any((fact.part, fact.comes) == _NEVER_SHOWN for fact in rules.sends):
             parts -= {"reasoning", "reasoning-text"}  # the server that sends it reasons unasked
         habits = frozenset(option for fact in rules.sends for option in fact.style)
         key = (id(script), parts, habits)

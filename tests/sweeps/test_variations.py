@@ -74,7 +74,8 @@ CASES = [
         "anthropic:anthropic",
         "fault",
         {
-            "answers_every_stream_with_200": "stream.status.403 stream.status.404 stream.status.503 stream.error.framed",
+            "answers_every_stream_with_200": """stream.status.403 stream.status.404 stream.status.503
+                stream.error.framed""",
             "stops_without_a_finish": "stream.error_event.thinking",
         },
     ),

@@ -62,8 +62,8 @@ class RouteSpace:
             return ()
         shared = filter(self.shares_a_probe, features)
         rows = source.first_rows(name for name in shared if source.allows(self.alone(name) | {stream}))
-        largest = sorted((row for row in rows if stream not in row), key=len, reverse=True)
-        return [row | {stream} for row in largest[:STREAMED_ROWS]]
+        fullest = sorted(rows, key=lambda row: sum(map(self.shares_a_probe, row)), reverse=True)
+        return [row | {stream} for row in fullest if stream not in row][:STREAMED_ROWS]
 
     def row_of(self, features: Collection[str]) -> Row:
         return frozenset(filter(self._source.is_optional, features))

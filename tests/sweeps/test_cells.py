@@ -47,26 +47,25 @@ def test_a_faithful_relay_is_preserved_in_every_cell(tmp_path, dialect):
         ("drops_stop_sequences", "request", STOP_SEQUENCES, "dropped"),
         ("drops_is_error", "request", "tool_result.is_error", "dropped"),
         ("drops_strict", "request", "tools.strict", "dropped"),
-        (
-            "demotes_late_system_turns",
-            "request",
-            "system.mid_conversation system.mid_conversation.list system.after_result",
-            "altered",
-        ),
         ("clamps_top_k", "request", TOP_K, "altered"),
         ("adds_a_user_id", "request", "nothing-invented", "invented"),
         ("refuses_top_k", "request", TOP_K, "rejected"),
         ("fails_on_top_k", "request", TOP_K, "crashed"),
         ("answers_top_k_itself", "request", TOP_K, "dropped"),
         ("ends_length_as_end", "reply", CUT_SHORT, "altered"),
-        ("ends_length_as_end", "stream", CUT_SHORT, "altered"),
         ("starts_twice", "stream", "text", "invalid"),
     ],
 )
 def test_a_fault_shows_in_its_own_cell_and_no_other(tmp_path, fault, family, features, outcome):
-    run = sweep(tmp_path, fault, family=family, flags=["--model", "claude-opus-4-8"])
+    run = sweep(tmp_path, fault, family=family)
     assert unclean(run) == each(features, outcome)
     assert {(cell.reproduced, cell.runs) for cell in run.cells if cell.outcome == outcome} == {(5, 5)}
+
+
+def test_late_system_turns_must_keep_their_role_for_a_model_that_takes_them(tmp_path):
+    run = sweep(tmp_path, "demotes_late_system_turns", flags=["--model", "claude-opus-4-8"])
+    features = "system.mid_conversation system.mid_conversation.list system.after_result"
+    assert unclean(run) == each(features, "altered")
 
 
 def test_a_blanked_done_marker_fails_the_streams_that_hold_one(tmp_path):
@@ -114,7 +113,7 @@ def test_a_call_id_must_return_as_issued(tmp_path):
 def test_a_signature_must_return(tmp_path):
     run = sweep(tmp_path, "drops_signatures_of_history", family="round-trip")
     features = "thinking thinking.signature thinking.signature.long thinking.second_block"
-    assert unclean(run) == each(f"{features} tool_use.second_round", "dropped")
+    assert unclean(run) == each(f"{features} thinking.streamed tool_use.second_round", "dropped")
 
 
 def test_a_one_in_two_fault_is_flaky(tmp_path):
@@ -169,7 +168,11 @@ def test_a_feature_inside_a_lost_one_is_not_cleared(tmp_path, fault, outcome):
 
 def test_features_that_only_stand_beside_a_fault_are_not_charged(tmp_path):
     run = sweep(tmp_path, "drops_unnamed_tools_when_one_is_forced", flags=PAIRS)
-    assert set(unclean(run)) in ({"tools.multiple"}, {"tool_choice.tool"})
+    # Each cell is that of the tool that was lost, and neither choice is charged.
+    assert {name: cell_of(run, name).trigger for name in unclean(run)} == {
+        "tools.multiple": ["tool_choice.tool", "tools.multiple"],
+        "tools": ["tools", "tools.name.long.used"],
+    }
 
 
 def test_concurrency_changes_no_cell(tmp_path):

@@ -77,6 +77,7 @@ def test_every_fault_and_malformed_feature_can_fail(tmp_path, route):
         "stream.error_event.text_before",
         "stream.garbled_event.text_before",
         "finish_reason.error",
+        "no_choices",
         "only_content.image_generation",
         "stream.only_content.image_generation",
     )

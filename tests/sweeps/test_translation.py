@@ -62,7 +62,7 @@ NO_EQUIVALENT = {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} {MEDIA_IN_RESULTS} system.mid_conversation speed
             system.after_result metadata.user_id metadata.user_id.long tools.strict tools.defer_loading
             disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES} thinking.alone tool_choice.auto.hosted
-            system.mid_conversation.list""",
+            system.mid_conversation.list tools.input_schema.nullable_enum""",
         "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response stop_reason.other.empty stop_reason.unexpected_tool_call.empty
@@ -150,7 +150,6 @@ def test_a_faithful_translation_to_binary_frames_has_no_failing_cell(tmp_path, c
             "tool_use.id.punctuation tool_use.id.punctuation.streamed",
             "altered",
         ),
-        (TO_RESPONSES, "forgets_encrypted_reasoning", "round-trip", SIGNATURES, "dropped"),
         (TO_GEMINI, "drops_retry_after", "fault", "retry-after stream.retry-after", "dropped"),
         (TO_CHAT, "quotes_backend_key", "credential", "backend_key.error", "leaked"),
     ],
@@ -162,8 +161,14 @@ def test_a_fault_of_translation_shows_in_its_own_cell_and_no_other(
     assert unclean(run) == boundary(route, family) | each(features, outcome)
 
 
-def test_a_length_limit_passed_off_as_an_end_also_leaves_cut_arguments_unexplained(tmp_path):
-    run = sweep(tmp_path, "ends_length_as_end", route=TO_RESPONSES, family="stream", flags=["--runs", 2])
+def test_reasoning_that_returns_without_its_encrypted_content_is_refused_with_store_off(tmp_path):
+    run = sweep(tmp_path, "forgets_encrypted_reasoning", route=TO_RESPONSES, family="round-trip")
+    assert unclean(run) == each(SIGNATURES, "dropped") | each("thinking thinking.streamed", "invalid")
+
+
+@pytest.mark.parametrize("route", [TO_RESPONSES, "anthropic:anthropic"])
+def test_a_length_limit_passed_off_as_an_end_also_leaves_cut_arguments_unexplained(tmp_path, route):
+    run = sweep(tmp_path, "ends_length_as_end", route=route, family="stream", flags=["--runs", 2])
     assert unclean(run) == each(CUT_SHORT, "altered") | {"tool_use.input.truncated": "invalid"}
 
 

@@ -13,6 +13,8 @@ from tests.sweeps.harness import arguments, cell_of, invoke, sweep, unclean
 from tests.traffic.written import all_text
 
 AGENT = next(sample.body for sample in load_profiles() if sample.name == "claude-code/turn-2")
+UNTHINKING = {key: value for key, value in AGENT.items() if key != "thinking"}
+"""While Claude thinks, it refuses a temperature."""
 
 
 def sweep_requests(tmp_path, bodies, *faults, flags=()):
@@ -39,7 +41,7 @@ def test_a_faithful_relay_preserves_its_agent(tmp_path, dialect, agent):
 
 
 def test_each_loss_has_a_small_witness_of_its_own(tmp_path):
-    bodies = [AGENT, AGENT | {"temperature": 0.3, "stop_sequences": ["END"]}]
+    bodies = [AGENT, UNTHINKING | {"temperature": 0.3, "stop_sequences": ["END"]}]
     run = sweep_requests(tmp_path, bodies, "drops_temperature", "drops_stop_sequences")
     assert {cell.family for cell in run.cells} == {"recorded"}
     assert unclean(run) == {"line-2": "dropped"}
@@ -69,7 +71,7 @@ def test_a_fault_that_its_path_does_not_explain_is_searched_for(tmp_path, fault,
 
 def test_a_replay_takes_a_cause_away_and_brings_it_back(tmp_path, monkeypatch):
     folder = tmp_path / "run"
-    [stored] = sweep_requests(tmp_path, [AGENT | {"temperature": 0.3}], "drops_temperature").cells
+    [stored] = sweep_requests(tmp_path, [UNTHINKING | {"temperature": 0.3}], "drops_temperature").cells
     assert replay(folder).changes == []
     with monkeypatch.context() as lenient:
         blind = replace(FAMILIES["recorded"], assess=lambda exchanges, terms: Assessment())
@@ -83,7 +85,7 @@ def test_a_replay_takes_a_cause_away_and_brings_it_back(tmp_path, monkeypatch):
 
 
 def test_a_loss_that_comes_and_goes_is_flaky(tmp_path):
-    bodies = [AGENT | {"temperature": value} for value in (0.3, 0.4)]
+    bodies = [UNTHINKING | {"temperature": value} for value in (0.3, 0.4)]
     run = sweep_requests(tmp_path, bodies, "drops_temperature_every_other_time")
     assert sorted((cell.outcome, cell.runs) for cell in run.cells) == [("flaky", 5), ("preserved", 1)]
 

@@ -246,7 +246,9 @@ def _events_kept(call, step, is_kept):
 
 def follows_items_by_their_ids(call, step):
     def is_kept(event, whole):
-        named = re.search(rb'"item_id":("\w+")', event)
+        if b"response.completed" in event:  # or the stand-in would read the answer there
+            return b"output_item.added" in whole
+        named = re.search(rb'(?:"item_id"|output_item.done".*?"id"):("\w+")', event)
         return not named or re.search(rb'output_item.added".*' + named[1], whole)
 
     return _events_kept(call, step, is_kept)

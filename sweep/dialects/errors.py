@@ -21,6 +21,8 @@ class Errors(NamedTuple):
     """Those that fit a status. 400 and 500 stand for the rest of their classes."""
     event_name: str = ""
     """Its SDKs overlook an error event of any other name."""
+    odd_endings: tuple[str, ...] = ()
+    """The faults that only this dialect's answers can have."""
 
     def fitting(self, status: int) -> tuple[str, ...]:
         return self.kinds.get(status) or self.kinds.get(status // 100 * 100, ())

@@ -1,7 +1,7 @@
 """What a gateway may do to an answer on purpose, at no cost to the client."""
 
 from sweep.backends.sending import IN_PLACE_OF_CALLS
-from sweep.conversation import Json, Opaque, Reasoning, Text
+from sweep.conversation import Json, Opaque, Reasoning, Text, ToolCall
 from sweep.dialects import DIALECTS
 from sweep.families.reading import Assessment, forwarded, reply_of
 from sweep.plan.probe import UNSCRIPTED_TEXT
@@ -14,6 +14,19 @@ def clear_harmless(assessment: Assessment, exchange: Exchange) -> None:
     _clear_plain_stop(assessment, exchange)
     _clear_joint(assessment, exchange)
     _clear_side_call(assessment, exchange)
+    _clear_blank_text(assessment, exchange)
+
+
+def _clear_blank_text(assessment: Assessment, exchange: Exchange) -> None:
+    """Whitespace that is all the text beside a call may go, or move. Anthropic would refuse it back."""
+    rules = ("event.present", "event.invented")
+    found = [f for f in assessment.findings if f.rule in rules and f.field == "text.assistant"]
+    if not found or (backend := forwarded(exchange)) is None:
+        return
+    source, target = reply_of(backend).events, reply_of(exchange.client).events
+    was, now = ("".join(e.text for e in events if isinstance(e, Text)) for events in (source, target))
+    if was.isspace() and now in ("", was) and any(isinstance(event, ToolCall) for event in source):
+        assessment.findings[:] = [each for each in assessment.findings if each not in found]
 
 
 def _clear_side_call(assessment: Assessment, exchange: Exchange) -> None:

@@ -15,6 +15,8 @@ from sweep.rig.answers import Answer, Question, good_answer, json_answer, script
 _MESSAGE = f'{FAULT_MESSAGE} See "größe",\nor C:\\logs.'
 """Real messages quote and break lines, which JSON that is built by hand does not survive."""
 _PAGE = "<html>\r\n<head><title>{0}</title></head>\r\n<body><h1>{0}</h1></body>\r\n</html>\r\n"
+_WAIT = (b"",) * 20
+"""A pause follows each write, so these leave a busy gateway the time to read what came before."""
 
 
 def play(script: Script, question: Question) -> Answer:
@@ -60,9 +62,11 @@ def _odd_ending(script: Script, question: Question) -> Answer | None:
     """Each is one dialect's. A gateway that calls in another form or dialect meets a usual failure."""
     if script.fault not in _ODD_ENDINGS:
         return None
-    dialect, is_stream, ending = _ODD_ENDINGS[script.fault]
-    if (question.dialect, question.stream, question.as_array) != (dialect, is_stream, False):
+    is_stream, ending = _ODD_ENDINGS[script.fault]
+    if script.fault not in DIALECTS[question.dialect].errors.odd_endings or question.stream != is_stream:
         return _error(question, 500 if script.status == 200 else script.status, _MESSAGE)
+    if question.as_array:  # it has no events, and the error is its last element
+        return _broken_stream(replace(script, fault="error-event"), question)
     return ending(script, question)
 
 
@@ -194,9 +198,10 @@ def _error_then_done(script: Script, question: Question) -> Answer:
 
 
 def _unframed_error(script: Script, question: Question) -> Answer:
+    """Google's Node SDK sees the error only if it reads it by itself, so a wait comes before it."""
     answer = _broken_stream(replace(script, fault="cut"), question)
     error = json.dumps(DIALECTS[question.dialect].writer.error(503, _MESSAGE), indent=2)
-    return replace(answer, writes=[b"".join(answer.writes) + f"{error}\n".encode()])
+    return replace(answer, writes=[b"".join(answer.writes), *_WAIT, f"{error}\n".encode()])
 
 
 def _nested_error(script: Script, question: Question) -> Answer:
@@ -221,17 +226,17 @@ def _without_choices(script: Script, question: Question) -> Answer:
     return json_answer(200, whole | {"choices": []})
 
 
-_ODD_ENDINGS: dict[str | None, tuple[str, bool, Callable[[Script, Question], Answer]]] = {
-    "error-chunk": ("openai-chat", True, _error_chunk),
-    "bare-error-chunk": ("openai-chat", True, _error_chunk),
-    "error-then-done": ("openai-chat", True, _error_then_done),
-    "unframed-error": ("gemini", True, _unframed_error),
-    "nested-error": ("openai-responses", True, _nested_error),
-    "framed-error": ("anthropic", True, _framed_error),
-    "no-finish": ("openai-chat", True, _without_finish),
-    "no-choices": ("openai-chat", False, _without_choices),
+_ODD_ENDINGS: dict[str | None, tuple[bool, Callable[[Script, Question], Answer]]] = {
+    "error-chunk": (True, _error_chunk),
+    "bare-error-chunk": (True, _error_chunk),
+    "error-then-done": (True, _error_then_done),
+    "unframed-error": (True, _unframed_error),
+    "nested-error": (True, _nested_error),
+    "framed-error": (True, _framed_error),
+    "no-finish": (True, _without_finish),
+    "no-choices": (False, _without_choices),
 }
-"""By fault: its dialect, whether it is a stream's, and how it is played."""
+"""By fault: whether it is a stream's, and how it is played."""
 
 
 def _overflow_event(script: Script, question: Question) -> Answer:

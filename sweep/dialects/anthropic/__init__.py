@@ -90,6 +90,7 @@ DIALECT = Dialect(
             500: ("api_error", "overloaded_error", "timeout_error"),
         },
         event_name="error",
+        odd_endings=("framed-error",),
     ),
     places=PLACES,
     spellings=Spellings(

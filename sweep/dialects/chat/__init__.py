@@ -37,7 +37,9 @@ DIALECT = Dialect(
         stream=r'"choices"\s*:',
         closing_event=r"(?m)^data: ?\[DONE\]",
     ),
-    errors=shared.ERRORS,
+    errors=shared.ERRORS._replace(
+        odd_endings=("error-chunk", "bare-error-chunk", "error-then-done", "no-finish", "no-choices")
+    ),
     places=PLACES,
     spellings=Spellings(
         reasoning=("reasoning",),

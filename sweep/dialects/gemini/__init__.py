@@ -83,6 +83,7 @@ DIALECT = Dialect(
         overflow="The input token count (1213462) exceeds the maximum number of tokens allowed (1048576).",
         overflow_words="exceeds the maximum number of tokens",
         suspended_key="Permission denied: Consumer 'api_key:{key}' has been suspended.",
+        odd_endings=("unframed-error",),
         kind_key="status",
         kinds={
             400: ("INVALID_ARGUMENT", "FAILED_PRECONDITION", "OUT_OF_RANGE"),

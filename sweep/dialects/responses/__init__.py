@@ -52,6 +52,7 @@ DIALECT = Dialect(
         brings_text=lambda event: str(event.get("type")).endswith("_text.delta") and bool(event.get("delta")),
     ),
     errors=shared.ERRORS._replace(
+        odd_endings=("nested-error",),
         overflow="Your input exceeds the context window of this model.",
         overflow_words="exceeds the context window",
     ),

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from sweep.backends.sending import answers_of
+from sweep.families import load_catalog
 from sweep.plan.probe import FAULT_MESSAGE, Script
 from sweep.rig.answers import PAUSE_SECONDS, UNSCRIPTED, Question
 from sweep.rig.faults import play
@@ -44,3 +46,11 @@ def said(text, calls):
 def test_only_blank_text_beside_a_call_may_be_left_out(sent, got, calls, is_lost):
     findings = judged("reply", Exchange(client=said(got, calls), backend=[said(sent, calls)]))
     assert any(each.field == "text.assistant" for each in findings) == is_lost
+
+
+@pytest.mark.parametrize(("backend", "is_sent"), [("openai-chat", True), ("vllm", False)])
+def test_spent_credit_in_a_stream_is_only_openais(backend, is_sent):
+    catalog, feature = load_catalog(), "stream.insufficient_quota"
+    quirks = catalog.quirks("fault", "openai-chat", "openai-chat")
+    unsent, _ = answers_of("fault", backend, "openai-chat", "m", quirks, catalog.vendor_only("fault"))
+    assert (feature not in unsent) == is_sent

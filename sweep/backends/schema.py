@@ -40,6 +40,7 @@ Needed: TypeAlias = Literal[
 ]
 Layout: TypeAlias = Literal[
     "blank-text",
+    "blank-without-words",
     "empty-turn",
     "calls-without-tools",
     "assistant-first",

@@ -89,7 +89,8 @@ def judge_for_backend(source_dialect: str, source: Contents, target: Contents, r
 
 def excuses(rules: Rules, source: Contents) -> Iterator[Excuse]:
     for rule, facts in ((REFUSES, rules.refuses), (IGNORES, rules.ignores)):
-        for fact in facts:
+        # A disputed flaw is left unjudged where it is forwarded, and excuses the loss of nothing.
+        for fact in (fact for fact in facts if not (fact.disputed and fact.flaws)):
             yield from (
                 Excuse(item, DISPUTED if fact.disputed else rule, fact) for item in source.by_field(fact)
             )

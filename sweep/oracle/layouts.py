@@ -30,6 +30,14 @@ def _blank_text(request: Request) -> Iterator[Event]:
             yield event
 
 
+def _blank_without_words(request: Request) -> Iterator[Event]:
+    """An empty text anywhere, and whitespace where no other text of its message holds more."""
+    worded = {event.at[:2] for event in request.events if type(event) is Text and event.text.strip()}
+    for event in request.events:
+        if type(event) is Text and not (event.text and event.at[:2] in worded):
+            yield event
+
+
 def _empty_turn(request: Request) -> Iterator[Event]:
     """A turn with no part is read as an empty text that stands at the turn itself."""
     turns = (event for event in _blank_text(request) if event.author != "system")
@@ -158,6 +166,7 @@ def _json_unsaid_by_user(request: Request) -> Iterator[Event]:
 
 LAYOUTS = {
     "blank-text": Layout(_blank_text, ("text.",), may_go=True),
+    "blank-without-words": Layout(_blank_without_words, ("text.",), may_go=True),
     "empty-turn": Layout(_empty_turn, ("text.",), risk=_empty_without_reasoning),
     "calls-without-tools": Layout(_calls_without_tools, ("tool", "text."), "event.dumped"),
     "assistant-first": Layout(_assistant_first, ("text.user",)),

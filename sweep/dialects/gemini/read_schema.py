@@ -18,6 +18,8 @@ def read_schema(schema: Json, at: Where, notes: Notes, *, own_type: bool) -> Jso
     root = [schema]
     pending: list[tuple[Json, Json]] = [(root, 0)]
     for holder, key in pending:
+        if own_type and type(holder[key]) is bool:
+            problems.append(("holds true or false where Gemini's Schema type takes an object", holder[key]))
         if type(holder[key]) is not dict:
             continue
         node = holder[key] = _own_node(holder[key], problems) if own_type else dict(holder[key])
@@ -30,7 +32,7 @@ def read_schema(schema: Json, at: Where, notes: Notes, *, own_type: bool) -> Jso
             elif keyword in SCHEMA_LISTS and type(value) is list:
                 node[keyword] = options = list(value)
                 pending += [(options, index) for index in range(len(options))]
-            elif keyword in SCHEMA_VALUES:
+            elif keyword in SCHEMA_VALUES and not (keyword == "additionalProperties" and type(value) is bool):
                 pending.append((node, keyword))
     if problems:
         notes.breach("contract.schema", problems[0][0], at, problems[0][1])

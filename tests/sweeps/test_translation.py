@@ -62,7 +62,7 @@ NO_EQUIVALENT = {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} {MEDIA_IN_RESULTS} system.mid_conversation speed
             system.after_result metadata.user_id metadata.user_id.long tools.strict tools.defer_loading
             disable_parallel_tool_use {TOP_EFFORT} {LONG_NAMES} thinking.alone tool_choice.auto.hosted
-            system.mid_conversation.list tools.input_schema.nullable_enum""",
+            system.mid_conversation.list""",
         "reply": f"""{GEMINI_ANSWERS} stop_reason.language stop_reason.other stop_reason.unexpected_tool_call
             stop_reason.too_many_tool_calls stop_reason.missing_thought_signature
             stop_reason.malformed_response stop_reason.other.empty stop_reason.unexpected_tool_call.empty
@@ -80,7 +80,7 @@ NO_EQUIVALENT = {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} document.pdf document.text document.url image.url speed
             metadata.user_id metadata.user_id.long thinking.budget_tokens service_tier.standard_only
             tool_result.document tools.hosted.code_execution tools.defer_loading
-            document.alone tools.name.long.used tools.strict tool_choice.any tool_choice.tool tool_choice.none
+            document.pdf.alone tools.name.long.used tools.strict tool_choice.any tool_choice.tool tool_choice.none
             disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
         "profile": CLAUDE_CODE,
     },

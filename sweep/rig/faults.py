@@ -32,8 +32,10 @@ def _fault(script: Script, question: Question) -> Answer | None:
     match script.fault:
         case "status":
             return _error(question, script.status, script.message or _MESSAGE)
-        case "overflow" | "quota" | "coded" | "overflow-event":
+        case "overflow" | "quota" | "coded":
             return _coded_error(script, question)
+        case "overflow-event":
+            return _overflow_event(script, question)
         case "quote-key":
             return _quoting_key(script, question)
         case "echo-key":
@@ -84,8 +86,6 @@ def _quoting_key(script: Script, question: Question) -> Answer:
 
 
 def _coded_error(script: Script, question: Question) -> Answer:
-    if script.fault == "overflow-event":
-        return _overflow_event(script, question)
     dialect = DIALECTS[question.dialect]
     body = dialect.writer.error(
         script.status, dialect.errors.overflow if script.fault == "overflow" else FAULT_MESSAGE

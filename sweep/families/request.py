@@ -9,7 +9,7 @@ from sweep.families.fine_points import compare_fine_points
 from sweep.families.obstacles import obstacle_to_translation
 from sweep.families.reading import Assessment, assessment_of, forwarded
 from sweep.oracle.backend_needs import UNASKED
-from sweep.oracle.backend_rules import judge_for_backend
+from sweep.oracle.backend_rules import judge_for_backend, passed_on
 from sweep.oracle.finding import Judgement
 from sweep.store.records import LOG, Exchange, Outcome, Terms
 from sweep.verdict.row_charges import MODEL_REFUSES
@@ -27,7 +27,12 @@ def judge_request(exchange: Exchange, terms: Terms) -> Judgement:
     judgement = judge_for_backend(client.dialect, source, target, rules)
     strict_unasked = rules.dialect.traits.strict_unasked
     fine = compare_fine_points(source.request, target.request, terms.owners, strict_unasked=strict_unasked)
-    return Judgement([*judgement.findings, *fine], judgement.unread)
+    findings = [*judgement.findings, *fine]
+    # A client chooses its fields for its vendor's own API, and knows of no other backend.
+    if terms.owners and not rules.backend.default:
+        judged = {each.path for each in findings}
+        findings += [f for f in passed_on(client.dialect, source, target, rules) if f.path not in judged]
+    return Judgement(findings, judgement.unread)
 
 
 def assess_request(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:

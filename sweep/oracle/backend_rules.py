@@ -87,6 +87,19 @@ def judge_for_backend(source_dialect: str, source: Contents, target: Contents, r
     return Judgement(findings, unread)
 
 
+def passed_on(source_dialect: str, source: Contents, target: Contents, rules: Rules) -> list[Finding]:
+    """The client's own, which the backend would refuse: no fault of the gateway's, and no success either."""
+    rules = rules.given(target.request, source.request)
+    if dialect_named(source_dialect) is not rules.dialect:
+        return []
+    ledger = Ledger(source.request, target.request, rules.dialect, rules.dialect)
+    for item, rule, fact in excuses(rules, source):
+        if rule == REFUSES and item.path and _keys_of(item) in map(_keys_of, target.about(fact)):
+            message = f"is passed on as the client sent it, and would be refused: {fact.about}"
+            ledger.add("no-equivalent", REFUSES, item.field, message, item.path, Setting(item.value, item.at))
+    return ledger.findings
+
+
 def excuses(rules: Rules, source: Contents) -> Iterator[Excuse]:
     for rule, facts in ((REFUSES, rules.refuses), (IGNORES, rules.ignores)):
         # A disputed flaw is left unjudged where it is forwarded, and excuses the loss of nothing.

@@ -48,6 +48,7 @@ _GO_TOGETHER = {
     "tool.cache": "cache",
     "call.cache": "cache",
 }
+_OF_A_RESULT = ("result.call_id", "result.content")
 _GONE_WHOLE = ("event.present", "tool.present", "control.value")
 _ROUND_TRIP_FIELDS = {"signature": "reasoning.signature", "result": "result.call_id"}
 _LAST_NAME = re.compile(r"(\w*)(\[\d+\])*$")
@@ -173,6 +174,7 @@ def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
             or _refused_as_a_request(each, failures)
             or _inherited_from(each, kinds[each.kind])
             or _lost_with_its_round(each, kinds[each.kind])
+            or _only_carried(each, kinds[each.kind])
             or _no_stream_works(each, plain)
             or _never_forwarded(each, failures)
         )
@@ -255,10 +257,12 @@ def _seen_in_one_turn(failure: _Failure, failures: Sequence[_Failure]) -> _Failu
     )
     if finding.outcome == Outcome.INVALID and field == "call.name":
         field = "tool.name"
+    is_filler = finding.outcome == Outcome.INVENTED and field.startswith("text.")
     for family in ("reply", "request"):
         for other in (each for each in failures if each.cell.family == family and not each.cell.sent_by):
             is_alike = (other.finding.outcome, other.finding.field) == (finding.outcome, field)
-            if is_alike and other.trigger <= failure.carried:
+            is_same_filler = is_filler and finding.target_value == other.finding.target_value
+            if is_alike and (is_same_filler or other.trigger <= failure.carried):
                 return other
     return None
 
@@ -312,6 +316,18 @@ def _lost_with_its_round(failure: _Failure, kin: Sequence[_Failure]) -> _Failure
         name = other.cell.feature
         is_plain = name.startswith("tool_use.") and not name.startswith(CONTENT_OF_A_ROUND)
         if is_plain and not other.is_heir and wording(other.finding) == wording(finding):
+            return other
+    return None
+
+
+def _only_carried(failure: _Failure, kin: Sequence[_Failure]) -> _Failure | None:
+    """Its feature only brings a result along, and one that is about results fails in the same words."""
+    cell, finding = failure.cell, failure.finding
+    if cell.family != "request" or finding.field not in _OF_A_RESULT or cell.feature.startswith("tool_"):
+        return None
+    for other in (each for each in kin if each.cell.family == "request" and not each.cause.combination):
+        is_charged = other.cell.feature.startswith("tool_result") and not other.is_heir
+        if is_charged and wording(other.finding) == wording(finding):
             return other
     return None
 

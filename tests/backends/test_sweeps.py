@@ -134,3 +134,13 @@ def test_a_route_that_the_mock_lacks_is_named_even_where_no_cell_suffers(tmp_pat
     run = narrow(tmp_path, "calls_an_unknown_route", backend="vllm", family="request", features="system")
     assert unclean(run) == {}
     assert ["POST /v1/moderations" in note for note in run.gateways[0].notes] == [True]
+
+
+@pytest.mark.parametrize(
+    ("backend", "outcome"), [("deepseek", "no-equivalent"), ("openai-chat", "preserved")]
+)
+def test_the_clients_own_field_that_another_vendor_refuses_earns_no_tick(tmp_path, backend, outcome):
+    flags = ["--runs", 1, "--feature", "output_config.format", "--feature", "stop_sequences"]
+    run = sweep(tmp_path, route=f"openai-chat:{backend}", flags=flags)
+    assert cell_of(run, "output_config.format").outcome == outcome
+    assert cell_of(run, "stop_sequences").outcome == "preserved"

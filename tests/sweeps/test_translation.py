@@ -80,8 +80,8 @@ NO_EQUIVALENT = {
         "request": f"""{ANTHROPIC_ONLY} {EFFORT} document.pdf document.text document.url image.url speed
             metadata.user_id metadata.user_id.long thinking.budget_tokens service_tier.standard_only
             tool_result.document tools.hosted.code_execution tools.defer_loading
-            document.pdf.alone tools.name.long.used tools.strict tool_choice.any tool_choice.tool tool_choice.none
-            disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
+            document.pdf.alone tools.name.long.used tools.strict tool_choice.any tool_choice.tool
+            tool_choice.none disable_parallel_tool_use tool_use.text_after tool_result.is_error""",
         "profile": CLAUDE_CODE,
     },
     FROM_CHAT: {

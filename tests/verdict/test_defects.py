@@ -297,3 +297,30 @@ def test_a_stored_cell_whose_witness_lacks_its_feature_shares_the_defect():
         failed(f"request:{n}", "dropped", "tool.present", "tool", **gone) for n in ("tools", "tools.strict")
     ]
     assert groups(*cells) == [["request:tools", "request:tools.strict"]]
+
+
+def test_a_feature_that_only_brings_a_result_along_is_an_echo_of_the_one_about_results():
+    def dumped(feature, field="result.content", **more):
+        return failed(f"request:{feature}", "altered", "event.dumped", field, message="is JSON", **more)
+
+    about_results = dumped("tool_result.content.list", probe="tools+tool_use+tool_result.content.list")
+    assert groups(dumped("input.item_ids"), about_results) == [
+        ["request:input.item_ids*", "request:tool_result.content.list"]
+    ]
+    assert groups(dumped("input.item_ids")) == [["request:input.item_ids"]]
+    images = [dumped(name, "result.media") for name in ("tools.custom.image", "tool_result.image")]
+    assert not any(each.echo for each in with_defects(images))
+
+
+@pytest.mark.parametrize(("filler", "is_echo"), [('"(empty)"', True), ('"(other)"', False)])
+def test_a_round_trip_that_meets_a_requests_filler_is_its_echo(filler, is_echo):
+    request = failed(
+        "request:nothing-invented",
+        "invented",
+        "event.invented",
+        "text.assistant",
+        trigger=["tool_use.text_empty"],
+        target_value='"(empty)"',
+    )
+    trip = failed("round-trip:tool_use.id", "invented", "round-trip", "text.assistant", target_value=filler)
+    assert [each.echo for each in with_defects([request, trip])] == [False, is_echo]

@@ -148,7 +148,7 @@ class Calling(Table):
         default=None, description="The client's key goes to the backend by design."
     )
     unsupported: list[Annotated[str, Field(pattern=r"^[^:]+:.+$")]] = Field(
-        default=[], description="`family:feature` glob patterns that a library's interface cannot express."
+        default=[], description="`family:feature` glob patterns that cannot be measured here."
     )
 
 

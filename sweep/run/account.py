@@ -105,7 +105,7 @@ class Account:
                 family=family.name,
                 feature=feature,
                 outcome=Outcome.NOT_RUN if is_supported else Outcome.UNSUPPORTED,
-                reason="" if is_supported else "the library's interface cannot express it",
+                reason="" if is_supported else "its manifest says that it cannot be measured here",
             )
             for feature, is_supported in self._plan.features(family, route, record.forwarded).items()
         ]

@@ -49,6 +49,8 @@ _GO_TOGETHER = {
     "call.cache": "cache",
 }
 _OF_A_RESULT = ("result.call_id", "result.content")
+_OF_THE_TEXT = ("garbled", "held-back", "callers-mixed")
+_NO_TEXT = ("event.present", "text.assistant")
 _GONE_WHOLE = ("event.present", "tool.present", "control.value")
 _ROUND_TRIP_FIELDS = {"signature": "reasoning.signature", "result": "result.call_id"}
 _LAST_NAME = re.compile(r"(\w*)(\[\d+\])*$")
@@ -176,6 +178,7 @@ def _named(failures: list[_Failure]) -> Iterator[tuple[tuple[int, int], Cause]]:
             or _lost_with_its_round(each, kinds[each.kind])
             or _only_carried(each, kinds[each.kind])
             or _no_stream_works(each, plain)
+            or _no_text_comes(each, plain)
             or _never_forwarded(each, failures)
         )
     }
@@ -345,6 +348,16 @@ def _no_stream_works(failure: _Failure, plain: Sequence[_Failure]) -> _Failure |
         if cell.family in ("fault", "transport") or _words(other.finding) == _words(failure.finding):
             return other
     return None
+
+
+def _no_text_comes(failure: _Failure, plain: Sequence[_Failure]) -> _Failure | None:
+    """Where the plain answer loses its text, no framing, pace or crowd is to blame for that."""
+    cell = failure.cell
+    if cell.family != "transport" or failure.finding.rule not in _OF_THE_TEXT:
+        return None
+    family = "stream" if cell.feature.startswith("stream") else "reply"
+    lost = (each for each in plain if (each.finding.rule, each.finding.field) == _NO_TEXT)
+    return next((each for each in lost if each.cell.family == family), None)
 
 
 def _never_forwarded(failure: _Failure, failures: Sequence[_Failure]) -> _Failure | None:

@@ -324,3 +324,10 @@ def test_a_round_trip_that_meets_a_requests_filler_is_its_echo(filler, is_echo):
     )
     trip = failed("round-trip:tool_use.id", "invented", "round-trip", "text.assistant", target_value=filler)
     assert [each.echo for each in with_defects([request, trip])] == [False, is_echo]
+
+
+def test_no_framing_is_blamed_for_a_text_that_the_plain_stream_loses_too():
+    text = failed("stream:text", "dropped", "event.present", "text.assistant")
+    text.causes[0].plain = True
+    garbled = [failed(f"transport:{name}", "altered", "garbled", "") for name in ("stream.gzip", "gzip")]
+    assert [each.echo for each in with_defects([text, *garbled])] == [False, True, False]

@@ -58,8 +58,8 @@ class SecondBackend:
 class Route:
     """`backend` is a backend's name, or a dialect's for its default one. `model` is what it is meant to see.
 
-    `unsupported` names features, as `family:feature` glob patterns, that a library's interface cannot
-    express. `passes_key` declares that the client's key is sent on by design, and `passes_on` the
+    `unsupported` names features, as `family:feature` glob patterns, that cannot be measured
+    here. `passes_key` declares that the client's key is sent on by design, and `passes_on` the
     same of the keys that these `credential` features send.
     """
 

@@ -29,7 +29,7 @@ sweep: install-sweep ## sweep every gateway; write results/latest and MATRIX.md 
 	$(SWEEP) run --out results/latest --matrix MATRIX.md $(ARGS)
 
 test: install ## run the tests (ARGS goes to pytest)
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: install ## ruff on all code, mypy and the import rules on the source
 	$(BIN)/ruff check .

@@ -166,10 +166,13 @@ def test_reasoning_that_returns_without_its_encrypted_content_is_refused_with_st
     assert unclean(run) == each(SIGNATURES, "dropped") | each("thinking thinking.streamed", "invalid")
 
 
-@pytest.mark.parametrize("route", [TO_RESPONSES, "anthropic:anthropic"])
-def test_a_length_limit_passed_off_as_an_end_also_leaves_cut_arguments_unexplained(tmp_path, route):
+@pytest.mark.parametrize(
+    ("route", "cut"),
+    [(TO_RESPONSES, CUT_SHORT), ("anthropic:anthropic", "stop_reason.max_tokens thinking.only")],
+)
+def test_a_length_limit_passed_off_as_an_end_also_leaves_cut_arguments_unexplained(tmp_path, route, cut):
     run = sweep(tmp_path, "ends_length_as_end", route=route, family="stream", flags=["--runs", 2])
-    assert unclean(run) == each(CUT_SHORT, "altered") | {"tool_use.input.truncated": "invalid"}
+    assert unclean(run) == each(cut, "altered") | {"tool_use.input.truncated": "invalid"}
 
 
 def test_a_misspelled_key_is_invalid_where_the_backend_refuses_it(tmp_path):

@@ -9,7 +9,7 @@ from sweep.families.reading import record, reply_of, request_of, storable, succe
 from sweep.oracle.ledger import json_path
 from sweep.store.bodies import json_of
 from sweep.store.records import Call, FindingRecord, Outcome
-from sweep.verdict.defects import ALSO_DIRECT
+from sweep.verdict.echoes import ALSO_DIRECT
 
 _HIDE_A_FAILURE = ("made-up-success", "silent-end", "error-event")
 _OPENING = 12

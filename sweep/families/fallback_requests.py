@@ -12,7 +12,7 @@ from sweep.families.request import assess_request
 from sweep.oracle.signatures import native_signatures
 from sweep.rig.masking import SHORTEST_SECRET
 from sweep.store.records import FAILURES, Exchange, FindingRecord, Outcome
-from sweep.verdict.defects import ALSO_DIRECT
+from sweep.verdict.echoes import ALSO_DIRECT
 
 
 def key_leaks(handover: Handover) -> Iterator[FindingRecord]:

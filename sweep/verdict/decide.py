@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sweep.store.records import FAILURES, LOSSES, OUTCOMES, Cause, Cell, Hop, Outcome, Tally
 from sweep.verdict.attempt import Attempt, wording
 from sweep.verdict.cases import Cases, Charge
-from sweep.verdict.defects import OF_EVERY_ERROR
+from sweep.verdict.failures import OF_EVERY_ERROR
 from sweep.verdict.unit import C, Unit
 
 

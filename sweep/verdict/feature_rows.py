@@ -22,7 +22,7 @@ from sweep.store.records import (
 )
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Charge
-from sweep.verdict.defects import LINK
+from sweep.verdict.failures import LINK
 from sweep.verdict.impact import is_loud
 from sweep.verdict.row_charges import RowCharges
 from sweep.verdict.rows import PLAIN, Rows, by_size

@@ -14,7 +14,8 @@ from sweep.plan.space import Row, Space
 from sweep.store.records import NOTHING_INVENTED, Outcome
 from sweep.verdict.attempt import Attempt, FindingKey
 from sweep.verdict.cases import Charge
-from sweep.verdict.defects import CONTENT_OF_A_ROUND, LINK
+from sweep.verdict.echoes import CONTENT_OF_A_ROUND
+from sweep.verdict.failures import LINK
 from sweep.verdict.rows import PLAIN, Rows, by_size
 from sweep.verdict.unit import Unit, Witness
 

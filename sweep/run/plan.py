@@ -177,8 +177,21 @@ class RunPlan:
             known.update(whole.features(family, route, route.dialect))
         for name in self._settings.features:
             if name not in known:
-                cure = suggestion(name, sorted(known))
+                cure = self._where_it_runs(name) or suggestion(name, sorted(known))
                 raise InputError(f"--feature: no feature {name!r} on these routes; {cure}")
+
+    def _where_it_runs(self, name: str) -> str:
+        """Of a feature that only some routes have, whatever their dialects."""
+        for family in (each.name for each in self.families if not each.samples):
+            if name in self._catalog.naming_models(family):
+                return (
+                    "it asks for other models, so it needs --command without --model, and a vendor's own API"
+                )
+            if name in self._catalog.vendor_only(family):
+                return (
+                    "only the vendor's own API is known to send it, so it needs a dialect's default backend"
+                )
+        return ""
 
     def _recorded_preview(self, routes: Sequence[Route]) -> str:
         samples, clients = self._settings.recorded, {route.client for route in routes}

@@ -214,6 +214,7 @@ def test_no_other_model_is_asked_for_where_the_name_is_set(tmp_path, route, flag
     flags = [*flags, *only("model.newer.tools")]
     result = invoke(*arguments(tmp_path, route=route, family="transport", flags=flags))
     assert result.exit_code == 2 and "no feature 'model.newer.tools'" in result.output
+    assert "needs --command without --model" in result.output
 
 
 def test_a_fault_that_leaves_the_gateway_stuck_fails_its_own_cell_and_no_other(tmp_path):
@@ -227,6 +228,7 @@ def test_only_a_vendor_is_probed_for_its_headers(tmp_path):
     flags = only("request_id_header")
     result = invoke(*arguments(tmp_path, route="openai-chat:vllm", family="transport", flags=flags))
     assert result.exit_code == 2 and "no feature 'request_id_header'" in result.output
+    assert "needs a dialect's default backend" in result.output
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,12 @@ from operator import getitem
 
 from sweep.agents.ending import Ending, Send
 from sweep.agents.keeping import READINGS, GivesUp
+from sweep.agents.retreats import REFUSALS, lesser_body, lesser_headers
 from sweep.agents.task import FILES, MISSING, RIGHT_ANSWER, script_for
 from sweep.conversation import Event, Json, Request, Text, ToolCall, ToolResult
 from sweep.dialects.record import Dialect
 from sweep.dialects.writing import Inexpressible, Object, compact
-from sweep.plan.loops import FileTool, Imitation
+from sweep.plan.loops import FileTool, Imitation, Retreat
 from sweep.plan.probe import Probe
 from sweep.store.bodies import bytes_of, json_of
 from sweep.store.records import Exchange
@@ -32,6 +33,8 @@ class Imitator:
         self._probe, self._loop, self._dialect, self._send = probe, loop, dialect, send
         self._exchanges: list[Exchange] = []
         self._trouble = ""
+        self._retreats: tuple[Retreat, ...] = ()
+        """Those that it has made."""
 
     async def run(self) -> list[Exchange]:
         for body, stream in self._loop.before:
@@ -63,14 +66,17 @@ class Imitator:
 
     async def _call(self, body: str, stream: bool, model: str = "") -> Exchange:
         script = script_for(self._loop.tool, self._dialect, json.loads(body))
-        exchange = await self._send(
-            body.encode(), script, stream=stream, headers=self._probe.headers, model=model
-        )
+        headers = reduce(lesser_headers, self._retreats, dict(self._probe.headers))
+        exchange = await self._send(body.encode(), script, stream=stream, headers=headers, model=model)
         self._exchanges.append(exchange)
         return exchange
 
     async def _answer(self, body: Object, stream: bool) -> Exchange:
-        exchange = await self._call(compact(body), stream, self._loop.model)
+        sent, retreats = reduce(lesser_body, self._retreats, body), self._loop.habits.retreats
+        exchange = await self._call(compact(sent), stream, self._loop.model)
+        if exchange.client.status in REFUSALS and self._retreats != retreats:
+            self._retreats = retreats[: len(self._retreats) + 1]
+            return await self._answer(body, stream)
         if exchange.client.breakdown or not 200 <= exchange.client.status < 300:
             raise _Stopped
         return exchange

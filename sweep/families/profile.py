@@ -1,9 +1,11 @@
 """`profile`: each coding agent's requests, judged as a recording is, and its whole tool loops."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from sweep.agents.ending import ending_of
 from sweep.agents.imitation import Imitator
+from sweep.agents.retreats import REFUSALS
 from sweep.conversation import Reasoning
 from sweep.dialects import DIALECTS
 from sweep.families.family import Caller, Family, Stage, send_once
@@ -11,7 +13,7 @@ from sweep.families.obstacles import obstacle
 from sweep.families.reading import Assessment, forwarded, reply_of, request_of
 from sweep.families.recorded import assess_whole_request
 from sweep.families.reply import assess_reply
-from sweep.families.task_ending import failure_of
+from sweep.families.task_ending import failure_of, refusal_by_backend
 from sweep.oracle.backend_needs import NEEDS
 from sweep.plan.loops import Imitation
 from sweep.plan.probe import Probe
@@ -28,8 +30,27 @@ async def _steps(caller: Caller, probe: Probe, plain: Probe) -> list[Exchange]:
 def _assess(exchanges: Sequence[Exchange], terms: Terms) -> Assessment:
     if ending_of(exchanges[-1]) is None:
         return assess_whole_request(exchanges, terms)
-    found = filter(None, (failure_of(exchanges), *_losses(exchanges[:-1], terms)))
+    calls, failure = exchanges[:-1], failure_of(exchanges)
+    found = (*([failure] if failure else _refusals_overcome(calls, terms)), *_losses(calls, terms))
     return Assessment(list({FindingKey.of(finding): finding for finding in found}.values()))
+
+
+def _refusals_overcome(calls: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
+    """The last of each row of them, which is the one that the agent's retreat cured."""
+    for turn, following in pairwise(calls):
+        if turn.client.status in REFUSALS and request_of(turn.client).tools and not obstacle(following):
+            refusal = refusal_by_backend(turn)
+            findings = [refusal] if refusal else assess_whole_request([turn], terms).findings
+            yield from _survived(findings, "the agent must ask again with less")
+
+
+def _survived(findings: Iterable[FindingRecord], how: str) -> Iterator[FindingRecord]:
+    """The agent goes on without this answer."""
+    for finding in findings:
+        if finding.blocking and finding.outcome in FAILURES:
+            finding.message = f"{how}: {finding.message}"
+        finding.blocking = False
+        yield finding
 
 
 def _losses(calls: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
@@ -39,11 +60,7 @@ def _losses(calls: Sequence[Exchange], terms: Terms) -> Iterator[FindingRecord]:
         if request_of(exchange.client).tools:
             turns += [] if obstacle(exchange) else [exchange]
             continue
-        for finding in assess_whole_request([exchange], terms).findings:
-            if finding.blocking and finding.outcome in FAILURES:  # the agent goes on without this answer
-                finding.message = f"a call beside the loop fails: {finding.message}"
-            finding.blocking = False
-            yield finding
+        yield from _survived(assess_whole_request([exchange], terms).findings, "a call beside the loop fails")
     for turn in turns[-1:]:  # its request holds all the others
         findings = assess_whole_request([turn], terms).findings
         _charge_own_reasoning(findings, turns)

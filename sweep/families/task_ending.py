@@ -24,17 +24,21 @@ def failure_of(exchanges: Sequence[Exchange]) -> FindingRecord | None:
     obstacles = list(map(obstacle, calls))
     if ours := next((each for each in obstacles if each and each.outcome not in FAILURES), None):
         return ours
-    backend = forwarded(calls[-1])
-    if obstacles[-1] and backend and backend.status == 400:
-        finding = blocked(Outcome.INVALID, "task.refused", f"the backend refuses a turn: {said_by(backend)}")
-        finding.loud = True
-        return finding
     if obstacles[-1]:
-        return obstacles[-1]
+        return refusal_by_backend(calls[-1]) or obstacles[-1]
+    backend = forwarded(calls[-1])
     events = reply_of(backend).events if backend and succeeded(backend) else []
     field, message = _diagnosis("".join(event.text for event in events if isinstance(event, Text)))
     finding = blocked(Outcome.ALTERED, "task.answer", message + (ending.trouble and f" ({ending.trouble})"))
     finding.field = field
+    return finding
+
+
+def refusal_by_backend(turn: Exchange) -> FindingRecord | None:
+    if not (backend := forwarded(turn)) or backend.status != 400:
+        return None
+    finding = blocked(Outcome.INVALID, "task.refused", f"the backend refuses a turn: {said_by(backend)}")
+    finding.loud = True
     return finding
 
 

@@ -20,6 +20,15 @@ class FileTool(Table):
     """In bytes. The tool refuses to run under a longer one."""
 
 
+class Retreat(Table):
+    """What an agent gives up after a refusal: `keys` of the body, and `flags` by their header."""
+
+    keys: tuple[str, ...] = ()
+    flags: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    system_turns: bool = False
+    """Whether those in mid-conversation become the user's text."""
+
+
 class Habits(Table):
     """How an agent reads an answer and builds its next turn."""
 
@@ -29,6 +38,8 @@ class Habits(Table):
     marks_errors: bool = False
     missing_signature: str = ""
     """What it puts on the first call of a turn that came unsigned."""
+    retreats: tuple[Retreat, ...] = ()
+    """One after each refusal, in order. Each holds for the rest of the loop."""
 
 
 class Imitation(Table):

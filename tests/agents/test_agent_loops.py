@@ -6,13 +6,14 @@ import pytest
 
 from sweep.agents.keeping import READINGS, GivesUp
 from sweep.agents.programs import load_agents
+from sweep.agents.retreats import lesser_body
 from sweep.agents.verdicts import AGENTS, agent_verdicts
 from sweep.agents.withholding import withheld
 from sweep.drivers.selection import select
 from sweep.errors import InputError
-from sweep.plan.loops import Habits
+from sweep.plan.loops import Habits, Retreat
 from sweep.run.replay import replay
-from sweep.store.folder import load_run
+from sweep.store.folder import load_run, read_evidence
 from sweep.store.records import Call, Exchange, Message
 from sweep.traffic.profiles import load_profiles
 from tests.sweeps.harness import RELAY, arguments, invoke, sweep
@@ -49,6 +50,33 @@ def test_a_loop_breaks_where_single_requests_come_through(tmp_path, fault, why):
     [found] = agent_verdicts(sweep(tmp_path, fault, family="profile", flags=["--runs", 1]))
     assert found.verdict == "broken" and why in found.why[0].text
     assert replay(tmp_path).changes == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "statuses"),
+    [
+        ("refuses_context_management", "degraded", [400, 200, 200, 200, 200]),
+        ("refuses_system_turns", "degraded", [422, 422, 200, 200, 200, 200]),
+        ("fails_on_system_turns", "broken", [500]),
+        ("quotes_the_prompt", "broken", [422, 422, 422]),
+    ],
+)
+def test_claude_code_asks_again_with_less_after_a_refusal(tmp_path, fault, verdict, statuses):
+    [found] = agent_verdicts(sweep(tmp_path, fault, family="profile", flags=["--runs", 1]))
+    assert found.verdict == verdict
+    reason = (found.why or found.lost)[0]
+    assert ("must ask again with less" in reason.text) == (verdict == "degraded")
+    [evidence] = read_evidence(tmp_path, [reason.cause.evidence])
+    *calls, _ = evidence.exchanges
+    assert [each.client.status for each in calls] == statuses
+    assert ("context-management" in calls[-1].client.request.headers["anthropic-beta"]) == (len(calls) == 1)
+
+
+def test_a_system_turn_that_is_given_up_opens_the_users_turn():
+    turns = [{"role": "user", "content": "Hello."}, {"role": "system", "content": "Be brief."}]
+    texts = [{"type": "text", "text": text} for text in ("Be brief.", "Hello.")]
+    lesser = lesser_body({"messages": turns}, Retreat(system_turns=True))
+    assert lesser == {"messages": [{"role": "user", "content": texts}]}
 
 
 def test_a_real_agent_confirms_and_none_of_its_text_is_stored(tmp_path):

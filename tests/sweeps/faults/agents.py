@@ -37,3 +37,17 @@ def quotes_the_prompt(call, forward):
 
 def minds_the_name_own(call, forward):
     return call.error(400) if call.body["model"] == "own" else forward(call)
+
+
+def refuses_context_management(call, forward):
+    return call.error(400) if "context_management" in call.body else forward(call)
+
+
+def refuses_system_turns(call, forward):
+    has_one = any(turn["role"] == "system" for turn in call.body["messages"])
+    return call.error(422) if has_one else forward(call)
+
+
+def fails_on_system_turns(call, forward):
+    has_one = any(turn["role"] == "system" for turn in call.body["messages"])
+    return call.error(500) if has_one else forward(call)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from sweep.backends.schema import FORMAT_VERSION, KINDS_OF_FACT, Backend, Fact, RequestFact
@@ -30,6 +30,7 @@ def use_probe_folder(folder: Path | None) -> None:
             )
     _users.clear()
     _users.update(found)
+    backend_at.cache_clear()
 
 
 def load_backend(path: Path) -> Backend:
@@ -96,6 +97,7 @@ def backend_named(name: str) -> Backend:
     return next(defaults, None) or _without_facts(dialect)
 
 
+@lru_cache(256)
 def backend_at(path: str) -> Backend | None:
     """The one whose host serves this path. The user's come first."""
     backends = (*_users.values(), *backend_files().values())

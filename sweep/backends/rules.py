@@ -11,6 +11,9 @@ from sweep.dialects import DIALECTS, dialect_of_path
 from sweep.dialects.record import Dialect
 
 F = TypeVar("F", bound=Fact)
+_RULES_KEPT = 1024
+_known: dict[tuple[int, str], "Rules"] = {}
+"""By the id of the backend, which they hold and so keep from being reused."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +81,14 @@ def _forces_a_call(request: Request) -> bool:
 
 
 def rules_of(backend: Backend, model: str = "") -> Rules:
-    model = model or backend.default_model
+    if (rules := _known.get(key := (id(backend), model))) is None:
+        if len(_known) >= _RULES_KEPT:
+            _known.clear()
+        rules = _known[key] = _holding_for(backend, model or backend.default_model)
+    return rules
+
+
+def _holding_for(backend: Backend, model: str) -> Rules:
     dialect = DIALECTS[backend.dialect]
 
     def holds(fact: Fact) -> bool:

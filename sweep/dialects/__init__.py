@@ -1,6 +1,7 @@
 """A package a dialect, each with one `Dialect` record, and the list of them. No I/O."""
 
 import re
+from functools import lru_cache
 
 from sweep.dialects import anthropic, chat, converse, gemini, neutral, ollama, responses
 from sweep.dialects.record import Dialect
@@ -27,6 +28,7 @@ def dialect_named(name: str) -> Dialect:
     return DIALECTS[name]
 
 
+@lru_cache(256)
 def dialect_of_path(path: str) -> str | None:
     """The dialect that a request to this path, with or without its query, is in."""
     bare = path.partition("?")[0]

@@ -8,6 +8,7 @@ required. `null` counts as absent. A string outside its set is noted and kept. T
 import json
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from sweep.conversation import Json, Setting, Violation, Where
@@ -69,6 +70,7 @@ def anything(keys: str) -> dict[str, Spec]:
     return dict.fromkeys(keys.split(), ANY)
 
 
+@lru_cache(4096)
 def snake_case(name: str) -> str:
     return re.sub("[A-Z]", lambda capital: "_" + capital.group().lower(), name)
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
-from functools import cached_property, reduce
+from fnmatch import translate
+from functools import cache, cached_property, reduce
 from operator import getitem
 from typing import NamedTuple
 
@@ -42,12 +42,16 @@ class Contents:
     def items(self) -> list[Item]:
         return list(_items(self.request))
 
+    @cached_property
+    def _fields(self) -> set[str]:
+        return {item.field for item in self.items}
+
     def by_field(self, fact: RequestFact) -> list[Item]:
         if fact.layouts:
             return self._by_layout(fact)
         if fact.flaws:
             return [item for name in fact.flaws for item in self._by_flaw(name)]
-        if not fact.fields or fact.keywords:
+        if not fact.fields or fact.keywords or self._fields.isdisjoint(fact.fields):
             return []
         return [item for item in self.items if item.field in fact.fields and fits(fact, item.value)]
 
@@ -155,14 +159,23 @@ def _walk(body: Json, pattern: list[str], start: Where) -> Iterator[Item]:
             if value is not None:
                 yield Item(at, value)
             continue
+        wanted = pattern[depth]
+        if type(value) is dict and wanted[:1] != "*" and "=" not in wanted and not _has_key(value, wanted):
+            continue
         children = value.items() if type(value) is dict else enumerate(value) if type(value) is list else ()
-        if pattern[depth] == "**":
+        if wanted == "**":
             pending.append((value, depth + 1, at))
             pending += [(child, depth, (*at, step)) for step, child in children]
-        elif "=" in pattern[depth]:
-            pending += [(child, depth + 1, (*at, s)) for s, child in children if _has(child, pattern[depth])]
+        elif wanted == "*":
+            pending += [(child, depth + 1, (*at, step)) for step, child in children]
+        elif "=" in wanted:
+            pending += [(child, depth + 1, (*at, s)) for s, child in children if _has(child, wanted)]
         else:
-            pending += [(child, depth + 1, (*at, s)) for s, child in children if _is_step(s, pattern[depth])]
+            pending += [(child, depth + 1, (*at, s)) for s, child in children if _is_step(s, wanted)]
+
+
+def _has_key(node: dict[str, Json], pattern: str) -> bool:
+    return pattern in node or snake_case(pattern) in node
 
 
 def _has(node: Json, pair: str) -> bool:
@@ -172,10 +185,10 @@ def _has(node: Json, pair: str) -> bool:
 
 
 def keywords_in(schema: Item, wanted: Sequence[str]) -> Iterator[Item]:
-    pending = [schema]
+    pending, names = [schema], _any_of(tuple(wanted))
     for at, node, *_ in pending:
         for keyword, value in node.items() if type(node) is dict else ():
-            if any(_is_step(keyword, each) or fnmatchcase(keyword, each) for each in wanted):
+            if names.fullmatch(keyword):
                 yield Item((*at, keyword), value)
             elif keyword in SCHEMA_MAPS and type(value) is dict:
                 pending += [Item((*at, keyword, name), member) for name, member in value.items()]
@@ -183,6 +196,13 @@ def keywords_in(schema: Item, wanted: Sequence[str]) -> Iterator[Item]:
                 pending += [Item((*at, keyword, index), option) for index, option in enumerate(value)]
             elif keyword in SCHEMA_VALUES:
                 pending.append(Item((*at, keyword), value))
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """Each is a step as `_is_step` takes it, or a shell's pattern."""
+    steps = (re.escape(name) for each in patterns for name in (each, snake_case(each)))
+    return re.compile("|".join((*steps, *map(translate, patterns))) or "(?!)")
 
 
 def _lacking(schema: Item, keyword: str) -> Iterator[Item]:

@@ -26,6 +26,7 @@ class FeatureSet:
             if all(name in self.features for name in feature.needs):
                 self.features[feature.name] = feature
                 self._closures[feature.name] = self.with_needs(feature.needs) | {feature.name}
+        self._order = {name: place for place, name in enumerate(self.features)}
         self._implied = {name for name, feature in self.features.items() if feature.is_implied(dialect)}
 
     def with_needs(self, names: Iterable[str]) -> frozenset[str]:
@@ -41,14 +42,15 @@ class FeatureSet:
     def carried(self, row: Row) -> list[Feature]:
         """What a probe of the row holds: the base, the row, and what they imply."""
         held: dict[str, Feature] = {}
-        for name, feature in self.features.items():
-            implied = name in self._implied and all(need in held for need in feature.needs)
-            if implied or name in row or name == self.family.base:
+        candidates = self._order.keys() & {*row, *self._implied, self.family.base}
+        for name in sorted(candidates, key=self._order.__getitem__):
+            feature = self.features[name]
+            if name in row or name == self.family.base or all(need in held for need in feature.needs):
                 held[name] = feature
         return list(held.values())
 
     def allows(self, row: Row) -> bool:
-        return not any(pair <= row for pair in self.exclusions)
+        return self.exclusions.isdisjoint(map(frozenset, combinations(row, 2)))
 
     def first_rows(self, names: Iterable[str]) -> list[Row]:
         """A row for each feature. Those that share a name go together, as far as they can."""
@@ -75,11 +77,15 @@ class FeatureSet:
             )
             if other in self.features and other != name
         }
-        places = {name: _places(feature) for name, feature in self.features.items() if self.is_optional(name)}
+        writers: defaultdict[str, list[str]] = defaultdict(list)
+        for name in filter(self.is_optional, self.features):
+            for place in _places(self.features[name]):
+                writers[place].append(name)
         clashing = {
             frozenset((first, second))
-            for first, second in combinations(places, 2)
-            if places[first] & places[second] and first not in self._closures[second]
+            for names in writers.values()
+            for first, second in combinations(names, 2)
+            if first not in self._closures[second]
         }
         return frozenset(declared | clashing)
 

@@ -1,7 +1,7 @@
 """Coverage counted from its definition. It shares no code with the generator, so that it can catch it out."""
 
 from collections.abc import Collection
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 
 from sweep.plan.model import Factor, Model
@@ -16,7 +16,8 @@ def count_coverage(model: Model, strength: int, rows: Collection[Row]) -> tuple[
     if not model.factors:
         return 0, 0
     strength = min(strength, len(model.factors))
-    valid = [row for row in rows if _is_valid(model, row)]
+    excludes = set(model.excludes)
+    valid = [row for row in rows if _is_valid(model, excludes, row)]
     columns = [[_shown(factor, row) for row in valid] for factor in model.factors]
     covered = sum(
         len({found for shown in set(zip(*group, strict=True)) for found in product(*shown)})
@@ -29,8 +30,8 @@ def _shown(factor: Factor, row: Row) -> tuple[str | None, ...]:
     return tuple(name for name in factor.features if name in row) or (None,)
 
 
-def _is_valid(model: Model, row: Row) -> bool:
-    if any(first in row and second in row for first, second in model.excludes):
+def _is_valid(model: Model, excludes: set[tuple[str, str]], row: Row) -> bool:
+    if not excludes.isdisjoint(product(row, row)):
         return False
     return all(row.issuperset(needed) for name, needed in model.needs if name in row)
 
@@ -39,11 +40,10 @@ def _is_valid(model: Model, row: Row) -> bool:
 def _count_feasible(model: Model, strength: int) -> int:
     """Every constraint ties two features, so a tuple is feasible if each two of its values are."""
     columns = [[(factor.name, name) for name in (None, *factor.features)] for factor in model.factors]
-    values = [value for column in columns for value in column if _can_stand(model, [value])]
+    can_stand = partial(_can_stand, model, set(model.excludes))
+    values = [value for column in columns for value in column if can_stand([value])]
     later = {
-        value: {
-            other for other in values[place:] if other[0] != value[0] and _can_stand(model, [value, other])
-        }
+        value: {other for other in values[place:] if other[0] != value[0] and can_stand([value, other])}
         for place, value in enumerate(values)
     }
 
@@ -55,9 +55,11 @@ def _count_feasible(model: Model, strength: int) -> int:
     return count(set(values), strength)
 
 
-def _can_stand(model: Model, values: list[_Value]) -> bool:
+def _can_stand(model: Model, excludes: set[tuple[str, str]], values: list[_Value]) -> bool:
     """Whether the smallest row with these features is valid, and leaves the empty factors empty."""
     names = {name for _, name in values if name}
     row = frozenset(names.union(*(needed for name, needed in model.needs if name in names)))
     empty = {factor for factor, name in values if name is None}
-    return _is_valid(model, row) and all(row.isdisjoint(f.features) for f in model.factors if f.name in empty)
+    return _is_valid(model, excludes, row) and all(
+        row.isdisjoint(f.features) for f in model.factors if f.name in empty
+    )

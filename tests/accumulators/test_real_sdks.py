@@ -31,6 +31,15 @@ def test_a_faithful_stream_passes_and_so_can_be_a_control(pool, dialect, style):
     assert len(pool.notes(dialect, b"data: {\n\n", good)) == 2
 
 
+def test_a_message_with_a_time_in_it_is_checked(pool):
+    container = b'"container":{"id":"container_1","expires_at":"2026-01-01T01:00:00Z"},"role":'
+    good = stream("anthropic")
+    timed = good.replace(b'"role":', container, 1)
+    assert timed != good
+    assert pool.notes("anthropic", timed, good) == []
+    assert pool.unavailable() == []
+
+
 def test_two_starts_raise_only_in_node(pool):
     start, *rest = frames("anthropic")
     notes = pool.notes("anthropic", b"".join([start, start, *rest]), stream("anthropic"))

@@ -63,7 +63,7 @@ class Player:
             message = self.assemble(dialect)
         except Exception as error:
             return {"error": f"{type(error).__name__}: {error}"}
-        return {"message": message.to_dict(warnings=False)}
+        return {"message": message.to_dict(mode="json", warnings=False)}
 
 
 def main() -> None:

@@ -67,6 +67,12 @@ class _Case:
     """The other cells that its defect fails."""
     mendings: list[Mending]
 
+    @property
+    def destination(self) -> str:
+        """The backend, and the dialect that it was sent where its name does not say that."""
+        backend, forwarded = self.cell.backend, self.cell.forwarded
+        return backend if forwarded in ("", backend) else f"{backend} (as {forwarded})"
+
 
 def _narrowed(cells: list[Cell], wanted: str, kind: str, names: list[set[str]], folder: Path) -> list[Cell]:
     kept = [cell for cell, own in zip(cells, names, strict=True) if not wanted or wanted in own]

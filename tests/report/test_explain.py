@@ -108,3 +108,8 @@ def test_a_loss_between_empty_bodies_marks_the_clients():
         call.response.body = ""
     panes = panes_of(evidence)
     assert [panes[-1].lines[at] for at in marks_of(panes, made.causes[0].finding)[-1]] == ["(empty)"]
+
+
+def test_the_heading_names_the_backend_beside_its_dialect(tmp_path):
+    folder = save(tmp_path, [cell("strict", "dropped", route="anthropic:deepseek", forwarded=CHAT)])
+    assert f"anthropic → deepseek (as {CHAT})," in sweep("explain", folder, "alpha", "strict").stdout

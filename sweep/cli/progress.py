@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from sweep.cli.pace import Pace
 from sweep.run.listener import Listener
-from sweep.run.pace import Pace
 from sweep.terminal import printable
 
 if TYPE_CHECKING:

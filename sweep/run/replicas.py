@@ -12,14 +12,13 @@ from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple, TypeAlias
 
 from sweep.drivers.interface import Installed, Replication, StartFailure
-from sweep.run.pace import Pace
 from sweep.run.settings import usable_cores
 from sweep.run.supervisor import Supervisor
 from sweep.run.tasks import cancel
 
 MOST_UNASKED = 4
 """The rig has one thread, which more instances would only wait for."""
-STARTS_WORTH, SECONDS_WORTH = 3, 10.0
+STARTS_WORTH, SECONDS_WORTH = 2, 10.0
 """The least work that must be left for an instance: in the time of a start, and in seconds."""
 BUSY_RIG = 0.6
 """The share of a core above which the rig, and not the gateway, sets the pace."""
@@ -34,6 +33,31 @@ class Batch(NamedTuple):
 
     weight: float
     work: Callable[[Supervisor], Awaitable[None]]
+
+
+class Line:
+    """The batches that no instance has taken yet."""
+
+    def __init__(self, batches: Sequence[Batch], clock: Callable[[], float] = time.monotonic) -> None:
+        self.waiting, self._clock = deque(batches), clock
+        self._under_way: list[tuple[float, float]] = []
+        self._latest_pace = 0.0
+
+    async def work_next(self, supervisor: Supervisor) -> None:
+        batch = self.waiting.popleft()
+        self._under_way.append(taken := (self._clock(), batch.weight))
+        await batch.work(supervisor)
+        self._under_way.remove(taken)
+        self._latest_pace = self._pace(*taken)
+
+    @property
+    def seconds_left(self) -> float:
+        """By the latest batches, as stages differ much in pace. One under way gives a lower bound."""
+        paces = [self._latest_pace, *(self._pace(*taken) for taken in self._under_way)]
+        return max(paces) * sum(batch.weight for batch in self.waiting)
+
+    def _pace(self, began: float, weight: float) -> float:
+        return (self._clock() - began) / max(weight, 1)
 
 
 def most_instances(installed: Installed, asked: int | None, *, waits: bool) -> int:
@@ -61,21 +85,19 @@ class Replicas:
 
     async def work_off(self, batches: Sequence[Batch], room: Room, most: int, *, at_once: bool) -> None:
         """Leaves every instance stopped. `at_once` starts the further ones whether or not they will pay."""
-        line, pace = deque(batches), Pace(sum(batch.weight for batch in batches))
+        line = Line(batches)
         joined: list[asyncio.Task[None]] = []
 
         async def work(supervisor: Supervisor) -> None:
-            while line:
-                batch = line.popleft()
-                await batch.work(supervisor)
-                pace.done += batch.weight
+            while line.waiting:
+                await line.work_next(supervisor)
             await supervisor.stop()
 
         async def join(place: int) -> None:
-            while line and not (at_once or await self._would_pay(pace, place)):
+            while line.waiting and not (at_once or await self._would_pay(line, place)):
                 pass
             async with room():
-                if line and (at_once or self._is_much_left(pace, place)):
+                if line.waiting and (at_once or self._is_much_left(line, place)):
                     joined.append(further[place - 1])
                     if supervisor := await self._start(len(joined)):
                         await work(supervisor)
@@ -87,15 +109,15 @@ class Replicas:
         finally:
             await cancel(further)
 
-    async def _would_pay(self, pace: Pace, place: int) -> bool:
+    async def _would_pay(self, line: Line, place: int) -> bool:
         spent = time.thread_time()
         await asyncio.sleep(_LOOK_EVERY_SECONDS)
         is_rig_busy = time.thread_time() - spent > BUSY_RIG * _LOOK_EVERY_SECONDS
-        return self._is_much_left(pace, place) and not is_rig_busy
+        return self._is_much_left(line, place) and not is_rig_busy
 
-    def _is_much_left(self, pace: Pace, place: int) -> bool:
+    def _is_much_left(self, line: Line, place: int) -> bool:
         least = max(STARTS_WORTH * self.first.start_seconds, SECONDS_WORTH)
-        return pace.done > 0 and pace.seconds_left > place * least
+        return line.seconds_left > place * least
 
     async def _start(self, place: int) -> Supervisor | None:
         """One that does not start costs no cell: the others do its work."""

@@ -12,7 +12,7 @@ from sweep.drivers.interface import Installed, Replication, StartFailure
 from sweep.run import replicas
 from sweep.run import sweep as scheduling
 from sweep.run.listener import Listener
-from sweep.run.replicas import Batch, Replicas, most_instances
+from sweep.run.replicas import Batch, Line, Replicas, most_instances
 from sweep.run.settings import Settings
 from sweep.store.folder import load_run
 from tests.sweeps.harness import arguments, invoke, verdicts
@@ -123,6 +123,22 @@ def test_a_replica_joins_unasked_if_the_work_left_pays_for_its_start(monkeypatch
     batches = [Batch(1, lambda supervisor: asyncio.sleep(1e-9))] * 50
     asyncio.run(team.work_off(batches, nullcontext, 2, at_once=False))
     assert said == expected
+
+
+def test_the_work_left_goes_by_the_latest_pace_and_by_a_batch_that_is_under_way():
+    now, seen = [0.0], []
+
+    def taking(seconds):
+        async def work(supervisor):
+            now[0] += seconds
+            seen.append(line.seconds_left)
+
+        return work
+
+    line = Line([Batch(100, taking(10)), Batch(10, taking(50)), *[Batch(10, taking(0))] * 2], lambda: now[0])
+    for _ in range(3):
+        asyncio.run(line.work_next(None))
+    assert seen == pytest.approx([3, 100, 50])
 
 
 def test_the_failure_of_a_replica_at_work_is_not_swallowed():

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +52,15 @@ def test_a_users_profile_is_added_and_a_mistake_in_it_is_named(tmp_path):
     path.write_text(json.dumps(profile | {"request": {}}))
     with pytest.raises(InputError, match=r"mine\.json.*did you mean 'requests'"):
         load_profiles(tmp_path)
+
+
+def test_a_profile_of_format_1_has_no_number_and_opens_whole(tmp_path):
+    (tmp_path / "profiles").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "samples/profile-1.json", tmp_path / "profiles/mine.json")
+    title, one = (sample for sample in load_profiles(tmp_path) if sample.feature == "mine")
+    assert (title.name, title.stream, title.headers) == ("mine/title", False, {"x-app": "mine"})
+    assert title.body == {"messages": [{"role": "user", "content": "Name this."}], "max_tokens": 99}
+    assert (one.name, one.stream, len(one.body["messages"][0]["content"])) == ("mine/one", True, 80)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -29,13 +29,14 @@ from sweep.run.smoke import admit, smoke_test
 from sweep.run.supervisor import Supervisor
 from sweep.run.tasks import Job, in_turns
 from sweep.store.journal import Journal
-from sweep.store.records import Evidence
+from sweep.store.records import Evidence, GatewayRecord
 from sweep.verdict.attempt import Attempt
 from sweep.verdict.cases import Cases
 from sweep.verdict.decide import decide
 
 SHARE_OF_SINGLES = 0.6
 """Of a unit's work: the rest is combinations, shrinking and reruns."""
+_MOCK_LACKS = ", which the mock lacks. The 404 may have started a cooldown."
 
 
 @dataclass(eq=False)
@@ -104,13 +105,17 @@ class GatewaySweep:
         for rig in self.rigs:
             await rig.close()
 
-    def conclude(self) -> None:
+    def conclude(self, earlier: GatewayRecord | None) -> None:
+        """`earlier` is its record in the run that was resumed."""
         for unit in list(self._units):
             self._conclude(unit)
-        for route in sorted({route for rig in self.rigs for route in rig.mock.missing_routes}):
-            note = f"It called {route}, which the mock lacks. The 404 may have started a cooldown."
-            self.account.record.notes.append(self._masker.text(note))
+        routes = {route for rig in self.rigs for route in rig.mock.missing_routes}
+        notes = {self._masker.text(f"It called {route}{_MOCK_LACKS}") for route in routes}
         restarts = sum((supervisor.restarts for supervisor in self._replicas.all), Counter[str]())
+        if earlier:
+            notes |= {note for note in earlier.notes if note.endswith(_MOCK_LACKS)}
+            restarts.update(earlier.restarts)
+        self.account.record.notes += sorted(notes)
         self.account.record.restarts = dict(sorted(restarts.items()))
 
     def evidence(self) -> Iterator[Evidence]:

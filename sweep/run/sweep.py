@@ -70,14 +70,13 @@ def run_sweep(
             resume=settings.resume,
             narrower=terms | _choices(default, provenance),
         )
-        if settings.resume:
-            provenance.seconds = _seconds_so_far(settings, provenance)
+        earlier = _stored_so_far(settings, provenance) if settings.resume else None
         clear_leftovers()
         accumulators = stack.enter_context(Accumulators()) if settings.sdk_notes else None
         sweep = _Sweep(deployments, plan, settings, listener or Listener(), accumulators, began)
         with _catching_signals(sweep.interrupt):
             asyncio.run(sweep.run())
-            return sweep.store(provenance)
+            return sweep.store(provenance, earlier)
 
 
 def _provenance(settings: Settings, plan: RunPlan) -> Provenance:
@@ -96,13 +95,13 @@ def _provenance(settings: Settings, plan: RunPlan) -> Provenance:
     )
 
 
-def _seconds_so_far(settings: Settings, provenance: Provenance) -> float:
-    """Of the run that is resumed. A part that was killed has stored no time."""
+def _stored_so_far(settings: Settings, provenance: Provenance) -> Run | None:
+    """The run that is resumed, for what its journal lacks. A part that was killed has stored nothing."""
     try:
-        stored = load_run(settings.out, like=()).provenance
+        stored = load_run(settings.out, like=())
     except InputError:
-        return 0.0
-    return stored.seconds if stored.started == provenance.started else 0.0
+        return None
+    return stored if stored.provenance.started == provenance.started else None
 
 
 def _terms(deployments: Sequence[Deployment], settings: Settings, provenance: Provenance) -> dict[str, str]:
@@ -245,13 +244,16 @@ class _Sweep:
         ordered = sorted(self._gateways, key=lambda each: -each.weight / each.deployment.gateway.concurrency)
         await side_by_side(map(sweep, ordered))
 
-    def store(self, provenance: Provenance) -> Ending:
+    def store(self, provenance: Provenance, earlier: Run | None) -> Ending:
+        records = {(each.name, each.version): each for each in earlier.gateways} if earlier else {}
         for gateway in self._gateways:
-            gateway.conclude()
+            record = gateway.account.record
+            gateway.conclude(records.get((record.name, record.version)))
         accounts = [gateway.account for gateway in self._gateways]
         breakdowns = [f"{account.label}: {account.breakdown}" for account in accounts if account.breakdown]
         provenance.stopped = self._stopped or "; ".join(breakdowns) or self._settings.unread
-        provenance.seconds = round(provenance.seconds + time.monotonic() - self._began, 1)
+        seconds_before = earlier.provenance.seconds if earlier else 0.0
+        provenance.seconds = round(seconds_before + time.monotonic() - self._began, 1)
         if self._accumulators:
             provenance.sdks = self._accumulators.versions()
             for reason in self._accumulators.unavailable():

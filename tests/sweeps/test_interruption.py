@@ -61,14 +61,19 @@ def test_a_run_killed_again_and_again_resumes_to_the_cells_of_an_unbroken_one(tm
     assert are_gone(orphans)
 
 
-def test_resuming_a_finished_run_sends_nothing_and_adds_to_its_time(tmp_path):
+def test_resuming_a_finished_run_sends_nothing_and_keeps_what_its_journal_lacks(tmp_path):
     first = sweep(tmp_path, "drops_temperature", flags=FEW)
     first.provenance.seconds = 5000.0
+    first.gateways[0].restarts = {"it died": 2}
+    first.gateways[0].notes += [
+        "It called GET /x, which the mock lacks. The 404 may have started a cooldown."
+    ]
     save_run(tmp_path, first, list(read_evidence(tmp_path)))
     result = invoke(*arguments(tmp_path, "drops_temperature", flags=[*FEW, "--resume"]))
     assert "starting" not in result.stderr
     assert verdicts(load_run(tmp_path)) == verdicts(first)
     assert 5000 <= load_run(tmp_path).provenance.seconds < 10000
+    assert load_run(tmp_path).gateways == first.gateways
 
 
 @pytest.mark.parametrize(
